@@ -1,0 +1,75 @@
+import { createHash } from "node:crypto";
+
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json };
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function isJsonObject(value: Json | undefined): value is JsonObject {
+  return isRecord(value);
+}
+
+/** Reads an own property, so that a key such as `constructor` finds nothing. */
+export function own<T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
+  return record && Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
+/** The value of JSON text, or `undefined` when it is not JSON. */
+export function parseJson(text: string): Json | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Makes any value storable. What JSON has no form for becomes its nearest plain value. */
+export function toJson(value: unknown): Json {
+  const ancestors: { given: unknown; written: unknown }[] = [];
+  const text = JSON.stringify(value, function (this: unknown, _key: string, given: unknown): unknown {
+    if (typeof given === "bigint") return Number.isSafeInteger(Number(given)) ? Number(given) : String(given);
+    if (typeof given === "number" && !Number.isFinite(given)) return String(given);
+    if (typeof given !== "object" || given === null) return given;
+    while (ancestors.length > 0 && ancestors.at(-1)?.written !== this) ancestors.pop();
+    if (ancestors.some((ancestor) => ancestor.given === given)) return "[circular]";
+    const written = plainForm(given);
+    ancestors.push({ given, written });
+    return written;
+  });
+  return text === undefined ? null : JSON.parse(text);
+}
+
+function plainForm(value: object): object {
+  if (value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Set) return [...value];
+  if (value instanceof Error) return { name: value.name, message: value.message };
+  return value;
+}
+
+/** JSON text with sorted keys: equal values give equal text. */
+export function canonical(value: unknown): string {
+  return JSON.stringify(value ?? null, (_key, member: unknown) =>
+    isRecord(member) ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1))) : member,
+  );
+}
+
+export function sameJson(a: unknown, b: unknown): boolean {
+  return canonical(a) === canonical(b);
+}
+
+export function digest(value: unknown): string {
+  return createHash("sha256").update(canonical(value)).digest("hex").slice(0, 32);
+}
+
+/** A value as a person or a model reads it: text as it is, anything else as JSON. */
+export function asText(value: Json): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+/** Whether a value nests more than `levels` deep. A cycle counts as too deep. */
+export function nestsDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((member) => nestsDeeperThan(member, levels - 1));
+}

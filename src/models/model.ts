@@ -1,0 +1,73 @@
+import type { Callbacks } from "@langchain/core/callbacks/manager";
+import type { JsonObject } from "../json.js";
+import type { Tier } from "../plan/schema.js";
+
+/** `args` is the text that the model wrote, which may not be JSON. `id` may be empty or used before. */
+export interface ModelCall {
+  id: string;
+  name: string;
+  args: string;
+}
+
+export interface AssistantMessage {
+  role: "assistant";
+  content: string;
+  calls: ModelCall[];
+  /** Thinking that the server which sent it may demand back. `source` identifies that server, and holds no secret. */
+  reasoning?: { text: string; source: string };
+}
+
+export type Message =
+  | { role: "system" | "user"; content: string }
+  | AssistantMessage
+  | { role: "tool"; callId: string; name: string; content: string };
+
+export interface FunctionSpec {
+  name: string;
+  description: string;
+  parameters: JsonObject;
+}
+
+export interface ModelRequest {
+  messages: Message[];
+  functions: FunctionSpec[];
+}
+
+export interface Reply {
+  message: AssistantMessage;
+  /** The reply hit the output limit, so its calls may be cut short. */
+  truncated: boolean;
+  inputTokens: number;
+  outputTokens: number;
+  /** The server reported no usage. */
+  estimated: boolean;
+  costUsd: number | null;
+}
+
+export interface Model {
+  name: string;
+  /** In tokens, less the room kept for the reply. */
+  contextWindow: number;
+  /** How often a transient failure is tried again. */
+  retries: number;
+  /** Makes exactly one request, within a timeout. Throws `ModelError`, or the signal's reason. */
+  ask(request: ModelRequest, options: { signal: AbortSignal; callbacks?: Callbacks }): Promise<Reply>;
+}
+
+/** Loads a tier's model when it is first needed. */
+export type Models = (tier: Tier) => Promise<Model>;
+
+/** `transient`: worth another try. `overflow`: the request is longer than the window. `fatal`: a setting is wrong. */
+export type ModelFailure = "transient" | "overflow" | "fatal";
+
+/** Its message names the setting to mend, and never holds a key. */
+export class ModelError extends Error {
+  readonly kind: ModelFailure;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(kind: ModelFailure, message: string, retryAfterMs?: number) {
+    super(message);
+    this.kind = kind;
+    this.retryAfterMs = retryAfterMs;
+  }
+}

@@ -1,0 +1,52 @@
+import type { JsonObject } from "../json.js";
+import type { Tier } from "../plan/schema.js";
+import type { Access, Decision, Request, Revision, RunError, RunStatus, StepState, Usage } from "./contract.js";
+
+/** Who is at work: a node, a gate's judge, the summarizer of a long step, or a step. */
+export type Actor = "planner" | "replanner" | "reviewer" | "gate" | "summary" | "step";
+
+/** Where a call belongs. `index` is the element of an `each` step. */
+export interface Place {
+  actor: Actor;
+  stepId?: string;
+  index?: number;
+}
+
+export type EventBody =
+  | { type: "plan"; plan: Revision; access: Record<string, Access[]>; finished: string[]; reason?: string }
+  | { type: "request"; request: Request }
+  /** `by` is a user's id, or `null` for an automatic approval. */
+  | { type: "decision"; requestId: string; decision: Decision; by: string | null }
+  | ({ type: "step"; stepId: string } & StepState)
+  | ({
+      type: "model";
+      status: "started" | "done" | "failed";
+      callId: string;
+      model: string;
+      tier: Tier;
+      ms?: number;
+      inputTokens?: number;
+      outputTokens?: number;
+      costUsd?: number | null;
+      cached?: boolean;
+      error?: string;
+      /** The run's total so far. */
+      usage: Usage;
+    } & Place)
+  | ({
+      type: "tool";
+      /** `refused`: outside the grant or invalid, and not made. `reused`: answered without being made. */
+      status: "started" | "done" | "failed" | "refused" | "reused";
+      callId: string;
+      tool: string;
+      args: JsonObject;
+      ms?: number;
+      error?: string;
+      usage: Usage;
+    } & Place)
+  | { type: "review"; verdict: "pass" | "revise"; feedback?: string; stepId?: string }
+  /** The run has ended, stopped, or is waiting with nothing else to do. */
+  | { type: "end"; status: Exclude<RunStatus, "running">; answer: string | null; error: RunError | null; usage: Usage };
+
+/** `seq` rises within a thread, with gaps. `at` is an ISO time. */
+export type RunEvent = { threadId: string; runId: string; seq: number; at: string } & EventBody;

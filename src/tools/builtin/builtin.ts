@@ -1,0 +1,15 @@
+import type { z } from "zod";
+import type { ToolContext, ToolDefinition } from "../define.js";
+import type { Workspace } from "../workspace.js";
+
+export interface BuiltinContext extends ToolContext {
+  files: Workspace;
+  /** The only way that a built-in changes a file: inside the workspace, atomic, with what it replaces kept for undo. */
+  write(path: string, content: string | Uint8Array): Promise<{ path: string; bytes: number }>;
+}
+
+export type Builtin<Schema extends z.ZodObject = z.ZodObject> = ToolDefinition<Schema, unknown, BuiltinContext>;
+
+export function defineBuiltin<Schema extends z.ZodObject>(tool: Builtin<Schema>): Builtin<Schema> {
+  return tool;
+}
