@@ -1,8 +1,9 @@
 import { lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 
-const PROTECTED_NAME = /^(\.env.*|\.git|node_modules|\.countersign|countersign\.config\.[cm]?[jt]s)$/i;
+const PROTECTED_NAME = /^(\.env.*|\.git|node_modules|\.countersign|countersign\.config\.[cm]?[jt]s)$/is;
 const MAX_LINKS = 40;
+const MAX_PATH = 4096;
 
 /** The folder that built-in tools work in. */
 export interface Workspace {
@@ -20,17 +21,36 @@ export interface Workspace {
 export function openWorkspace(folder: string, reserved: readonly string[] = []): Workspace {
   const root = followLinks(resolve(folder));
   const shut = reserved.map((path) => followLinks(resolve(path)));
-  const real = (path: string): string => followLinks(resolve(root, path));
 
-  function objection(path: string): string | undefined {
-    if (path.includes("\0")) return "A path cannot hold a NUL character.";
-    const target = real(path);
-    if (!contains(root, target)) return `"${path}" is outside the workspace. Use a path inside it.`;
-    const names = relative(root, target).split(sep);
-    if (names.some((name) => PROTECTED_NAME.test(name)) || shut.some((one) => isShut(one, target))) {
-      return `"${path}" is protected: tools never touch .env files, .git, node_modules, the config or the storage.`;
+  /** Where links lead from a path. One that cannot be followed stays as written, and `resolve` says why. */
+  function destination(path: string): string {
+    const written = resolve(root, path);
+    try {
+      return path.length > MAX_PATH ? written : followLinks(written);
+    } catch {
+      return written;
     }
-    return undefined;
+  }
+
+  function admit(path: string): string {
+    if (path.includes("\0")) throw new Error("A path cannot hold a NUL character.");
+    if (path.length > MAX_PATH) throw new Error(`A path can be at most ${MAX_PATH} characters long.`);
+    const written = resolve(root, path);
+    const target = followLinks(written);
+    if (!contains(root, target) || /^~([/\\]|$)/.test(path)) {
+      throw new Error(`"${path}" is outside the workspace. Use a path inside it.`);
+    }
+    if (hasProtectedName(written) || hasProtectedName(target) || shut.some((one) => isShut(one, target))) {
+      throw new Error(
+        `"${path}" is protected: tools never touch .env files, .git, node_modules, the config or the storage.`,
+      );
+    }
+    return target;
+  }
+
+  function hasProtectedName(path: string): boolean {
+    const names = contains(root, path) ? relative(root, path).split(sep) : [];
+    return names.some((name) => PROTECTED_NAME.test(name));
   }
 
   /** A storage folder that holds the workspace shuts only its own files, which are all named `countersign.*`. */
@@ -41,12 +61,15 @@ export function openWorkspace(folder: string, reserved: readonly string[] = []):
 
   return {
     root,
-    locate: (path) => relative(root, real(path)).split(sep).join("/") || ".",
-    admits: (path) => objection(path) === undefined,
-    resolve(path) {
-      const problem = objection(path);
-      if (problem) throw new Error(problem);
-      return real(path);
+    locate: (path) => relative(root, destination(path)).split(sep).join("/") || ".",
+    resolve: admit,
+    admits(path) {
+      try {
+        admit(path);
+        return true;
+      } catch {
+        return false;
+      }
     },
   };
 }

@@ -1,0 +1,11 @@
+import { z } from "zod";
+import { defineBuiltin } from "./builtin.js";
+
+export const writeFile = defineBuiltin({
+  name: "write_file",
+  description: "Create or replace a text file, and its folders. Returns {path, bytes}.",
+  schema: z.strictObject({ path: z.string().min(1), content: z.string() }),
+  effect: "repeatable",
+  paths: ["path"],
+  run: ({ path, content }, { write }) => write(path, content),
+});

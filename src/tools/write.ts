@@ -1,0 +1,57 @@
+import { access, constants, mkdir, readFile, stat } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { Workspace } from "./workspace.js";
+
+type BeforeWrite = (change: { path: string; before: Uint8Array | null; after: Uint8Array }) => Promise<void>;
+
+/** The last write queued for each file, by real path. */
+const queues = new Map<string, Promise<unknown>>();
+
+/**
+ * Replaces a file in one step, keeping its mode and creating its folders. Writes to one file happen in the order of the
+ * calls, so `beforeWrite` sees exactly what is replaced. If it throws, nothing is changed.
+ */
+export async function writeInWorkspace(
+  files: Workspace,
+  path: string,
+  content: string | Uint8Array,
+  beforeWrite?: BeforeWrite,
+): Promise<{ path: string; bytes: number }> {
+  const target = files.resolve(path);
+  const located = files.locate(path);
+  const after = Buffer.from(content);
+
+  async function write(): Promise<void> {
+    const exists = await checkWritable(target, path);
+    await beforeWrite?.({ path: located, before: exists ? await readFile(target) : null, after });
+    const { default: writeFileAtomic } = await import("write-file-atomic");
+    await mkdir(dirname(target), { recursive: true });
+    await writeFileAtomic(target, after);
+  }
+
+  const turn = (queues.get(target) ?? Promise.resolve()).then(write, write);
+  queues.set(target, turn);
+  try {
+    await turn;
+  } finally {
+    if (queues.get(target) === turn) queues.delete(target);
+  }
+  return { path: located, bytes: after.length };
+}
+
+/** Throws unless a file may be put at `target`. Tells whether one is there already. */
+async function checkWritable(target: string, path: string): Promise<boolean> {
+  const found = await stat(target).catch((error: NodeJS.ErrnoException) => {
+    if (error.code === "ENOENT") return undefined;
+    if (error.code === "ENOTDIR") throw new Error(`Cannot write "${path}": one of its folders is a file.`);
+    throw error;
+  });
+  if (found?.isDirectory() || /[/\\]$/.test(path)) throw new Error(`"${path}" is a folder. Add a file name.`);
+  if (!found) return false;
+  if (!found.isFile()) throw new Error(`"${path}" is a pipe, socket or device, not a file. Use another path.`);
+  // The rename that makes a write atomic would replace a read-only file without complaint.
+  await access(target, constants.W_OK).catch(() => {
+    throw new Error(`"${path}" is read-only. Use another path, or change its permissions.`);
+  });
+  return true;
+}
