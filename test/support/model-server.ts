@@ -75,7 +75,10 @@ export async function startModelServer(script: ServerScript = {}) {
       const request = { ...readTurn(messages), messages, tools, body, headers: incoming.headers };
       requests.push(request);
       checkPairs(messages);
-      const given = await replyTo({ reviewer: pass("Done."), gate: pass(), ...script }, request);
+      const given = await replyTo<ServerReply, ServerRequest>(
+        { reviewer: pass("Done."), gate: pass(), ...script },
+        request,
+      );
       const reply = typeof given === "string" ? { content: given } : given;
       if (reply.delayMs) await sleep(reply.delayMs, undefined, { signal: AbortSignal.any([closing.signal]) });
       answer(response, reply, request);

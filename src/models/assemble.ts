@@ -1,0 +1,92 @@
+import type { Callbacks } from "@langchain/core/callbacks/manager";
+import { classify, type Origin } from "./failures.js";
+import { type AssistantMessage, type Model, ModelError, type ModelRequest, type Reply } from "./model.js";
+import type { Pricing, Usage } from "./prices.js";
+import { tidy } from "./reply-text.js";
+import type { ModelSettings } from "./settings.js";
+import { withTextProtocol } from "./text-protocol.js";
+import { countMessage, countRequest } from "./tokens.js";
+
+const DEFAULT_WINDOW = 32_768;
+const DEFAULT_REPLY_ROOM = 4096;
+const DEFAULT_TIMEOUT_MS = 300_000;
+const DEFAULT_RETRIES = 3;
+
+/** A reply as it arrived. */
+export interface Received {
+  message: AssistantMessage;
+  truncated: boolean;
+  usage: Usage | undefined;
+}
+
+/** What differs between a server and a user's LangChain model. */
+export interface Source {
+  origin: Origin;
+  knownWindow: number | undefined;
+  pricing: Pricing | undefined;
+  send(request: ModelRequest, options: { signal: AbortSignal; callbacks?: Callbacks }): Promise<Received>;
+}
+
+type Tuning = Pick<ModelSettings, "contextWindow" | "maxTokens" | "timeoutMs" | "retries" | "toolCalling">;
+
+/** Adds what every model has: a deadline, classified errors, a tidied reply, usage and cost. */
+export function assemble(source: Source, tuning: Tuning): Model {
+  const { origin, pricing } = source;
+  const timeoutMs = tuning.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+  const model: Model = {
+    name: origin.name,
+    contextWindow: promptRoom(tuning, source.knownWindow),
+    retries: tuning.retries ?? DEFAULT_RETRIES,
+    async ask(request, { signal, callbacks }): Promise<Reply> {
+      const received = await within(timeoutMs, signal, origin, (signal) => source.send(request, { signal, callbacks }));
+      // Some servers report zeros where they did not count.
+      const reported = received.usage?.input ? received.usage : undefined;
+      const usage = reported ?? { input: countRequest(request), output: countMessage(received.message), cached: 0 };
+      return {
+        message: tidy(received.message, request.functions),
+        truncated: received.truncated,
+        inputTokens: usage.input,
+        outputTokens: usage.output,
+        estimated: !reported,
+        costUsd: pricing?.(usage) ?? null,
+      };
+    },
+  };
+  return tuning.toolCalling === "text" ? withTextProtocol(model) : model;
+}
+
+function promptRoom({ contextWindow, maxTokens }: Tuning, knownWindow: number | undefined): number {
+  const window = contextWindow ?? knownWindow ?? DEFAULT_WINDOW;
+  if (maxTokens === undefined) return window - Math.min(DEFAULT_REPLY_ROOM, Math.floor(window / 4));
+  // A window that was only assumed may be smaller than `maxTokens`.
+  return contextWindow ? window - maxTokens : Math.max(window - maxTokens, Math.ceil(window / 2));
+}
+
+/** Ends on time even when `send` ignores its signal. */
+async function within(
+  timeoutMs: number,
+  outer: AbortSignal,
+  origin: Origin,
+  send: (signal: AbortSignal) => Promise<Received>,
+): Promise<Received> {
+  outer.throwIfAborted();
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(), timeoutMs);
+  // `any` adds no listener to `outer`, which many steps share and on which Node would warn past ten.
+  const signal = AbortSignal.any([outer, deadline.signal]);
+  try {
+    return await new Promise((resolve, reject) => {
+      signal.addEventListener("abort", reject, { once: true });
+      send(signal).then(resolve, reject);
+    });
+  } catch (error) {
+    outer.throwIfAborted();
+    if (!signal.aborted) throw classify(error, origin);
+    const advice = "If it is only slow, raise the model's timeoutMs.";
+    throw new ModelError("transient", `The model "${origin.name}" gave no whole reply in ${timeoutMs} ms. ${advice}`);
+  } finally {
+    clearTimeout(timer);
+    // Node keeps a combined signal that has listeners until it is aborted.
+    deadline.abort("finished");
+  }
+}

@@ -1,0 +1,98 @@
+import type { FunctionSpec, Message, Model, ModelCall, ModelRequest, Reply } from "./model.js";
+import { tidy, unfenced } from "./reply-text.js";
+
+/** A label at the start of a line, also in bold and with a Chinese colon. */
+const LABEL = /^[ \t]*(?:\*\*)?(Thought|Action Input|Action|Observation|Final Answer)(?:\*\*)?[:：](?:\*\*)?/gim;
+
+/** Lets a model with no function calling serve the same requests, by writing its calls as labelled lines. */
+export function withTextProtocol(model: Model): Model {
+  return {
+    ...model,
+    async ask(request, options): Promise<Reply> {
+      const reply = await model.ask({ messages: asDialogue(request), functions: [] }, options);
+      if (request.functions.length === 0) return reply;
+      const { content, calls, closed } = read(reply.message.content);
+      const message = tidy({ ...reply.message, content, calls }, request.functions);
+      return { ...reply, message, truncated: reply.truncated && !closed };
+    },
+  };
+}
+
+function instructions(functions: FunctionSpec[]): string {
+  const tools = functions.map(
+    ({ name, description, parameters }) => `- ${name}: ${description}\n  Input: ${JSON.stringify(parameters)}`,
+  );
+  return `You have these tools:
+${tools.join("\n")}
+
+To call one, write these three lines and then stop:
+Thought: why you need it
+Action: the tool's name
+Action Input: its input, as one JSON object
+
+The result will come to you as "Observation:". Never write an Observation yourself.
+When no call is left to make, write:
+Final Answer: your answer`;
+}
+
+/** Messages of one role are joined, since many chat templates insist that roles alternate. */
+function asDialogue({ messages, functions }: ModelRequest): Message[] {
+  const guide: Message[] = functions.length > 0 ? [{ role: "system", content: instructions(functions) }] : [];
+  const start = messages[0]?.role === "system" ? 1 : 0;
+  const dialogue: Message[] = [];
+  for (const message of messages.toSpliced(start, 0, ...guide).map(asPlain)) {
+    const last = dialogue.at(-1);
+    if (last?.role !== message.role) dialogue.push(message);
+    else dialogue[dialogue.length - 1] = { ...last, content: `${last.content}\n\n${message.content}` };
+  }
+  return dialogue;
+}
+
+function asPlain(message: Message): Message {
+  if (message.role === "tool") return { role: "user", content: `Observation: ${message.content}` };
+  if (message.role !== "assistant" || message.calls.length === 0) return message;
+  const thought = message.content ? [`Thought: ${message.content}`] : [];
+  const actions = message.calls.map(({ name, args }) => `Action: ${name}\nAction Input: ${args || "{}"}`);
+  return { ...message, content: [...thought, ...actions].join("\n"), calls: [] };
+}
+
+/** `closed`: the model went on past its calls, so they are whole even if the reply was cut. */
+function read(text: string): { content: string; calls: ModelCall[]; closed: boolean } {
+  const labels = [...text.matchAll(LABEL)];
+  const calls: ModelCall[] = [];
+  const thoughts = [text.slice(0, labels[0]?.index).trim()];
+  let closed = false;
+  for (const [position, match] of labels.entries()) {
+    const label = match[1]?.toLowerCase();
+    const start = match.index + match[0].length;
+    const body = text.slice(start, labels[position + 1]?.index).trim();
+    const last = calls.at(-1);
+    // All that follows an Observation or an answer in the same reply rests on a result that the model made up.
+    closed = last !== undefined && (label === "observation" || label === "final answer");
+    if (closed) break;
+    if (label === "final answer") return { content: text.slice(start).trim(), calls, closed };
+    const name = label === "action" ? /^[`*"']*([\w.-]+)[`*"']*(?:\(\))?$/.exec(body)?.[1] : undefined;
+    const hasInput = labels[position + 1]?.[1]?.toLowerCase() === "action input";
+    if (label === "action" && (name || hasInput) && !/^none$/i.test(body)) {
+      calls.push({ id: "", name: name ?? body, args: "" });
+    } else if (label === "action input" && last) last.args = argumentsIn(body);
+    else if (label === "thought") thoughts.push(body);
+  }
+  return { content: calls.length > 0 ? thoughts.join("\n").trim() : text, calls, closed };
+}
+
+/** The leading JSON object, less any remark after it. Anything else is passed on as written. */
+function argumentsIn(body: string): string {
+  const text = body.replace(/^`+(json)?\s*/i, "");
+  if (!text.startsWith("{")) return unfenced(body);
+  let depth = 0;
+  let quoted = false;
+  for (let index = 0; index < text.length; index++) {
+    const character = text[index];
+    if (character === "\\") index++;
+    else if (character === '"') quoted = !quoted;
+    else if (!quoted && character === "{") depth++;
+    else if (!quoted && character === "}" && --depth === 0) return text.slice(0, index + 1);
+  }
+  return unfenced(body);
+}
