@@ -1,7 +1,8 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
+import { config } from "dotenv";
 
 const GOAL = "Which month is the wettest in Seattle? Chart it and write a short report. Save both under out/.";
 const NO_MODEL = `No model is in use: this runs the ready-made plan in examples/weather/plan.yaml.
@@ -23,7 +24,7 @@ function changeTimes(): Map<string, number> {
   return new Map(paths.filter((path) => statSync(path).isFile()).map((path) => [path, statSync(path).mtimeMs]));
 }
 
-if (existsSync(".env")) process.loadEnvFile(".env");
+config({ quiet: true });
 const model = process.env.COUNTERSIGN_MODEL?.trim();
 console.error(model ? `The model ${model} will plan: ${GOAL}\n` : NO_MODEL);
 
