@@ -1,6 +1,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { createModels } from "../src/models/index.js";
 import { modelOptionSchema } from "../src/models/settings.js";
+import { countTokens } from "../src/models/tokens.js";
 import { scriptedModel } from "../src/testing/index.js";
 
 afterEach(() => vi.unstubAllGlobals());
@@ -120,4 +121,14 @@ describe("the option's schema", () => {
   ])("refuses %j, naming %s", (option, named) => {
     expect(() => modelOptionSchema.parse(option)).toThrow(named);
   });
+});
+
+test.each([
+  ["November is the wettest month in Seattle, and July is the driest.", 16],
+  ["西雅图哪个月的降雨量最多？请画一张图表，并写一份简短的报告。", 34],
+  ['{"rows":[{"month":"November","mm":642.5},{"month":"July","mm":48.2}]}', 24],
+  ["2025-01-03 20540.59 226 1234567890", 18],
+])("the estimate for %s is near cl100k_base's %i tokens", (text, truth) => {
+  expect(countTokens(text)).toBeGreaterThanOrEqual(truth * 0.9);
+  expect(countTokens(text)).toBeLessThanOrEqual(truth * 2);
 });

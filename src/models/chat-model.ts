@@ -61,9 +61,10 @@ function read(reply: AIMessageChunk, info: Record<string, unknown> | undefined):
 
 /** Prefers the text that the model wrote, since LangChain completes the cut-off arguments of a streamed call. */
 function callsOf(reply: AIMessageChunk): ModelCall[] {
-  const written = reply.tool_call_chunks?.length
-    ? reply.tool_call_chunks
-    : [...(reply.tool_calls ?? []), ...(reply.invalid_tool_calls ?? [])];
+  const invalid = reply.invalid_tool_calls?.length
+    ? reply.invalid_tool_calls
+    : reply.contentBlocks.filter((block) => block.type === "invalid_tool_call");
+  const written = reply.tool_call_chunks?.length ? reply.tool_call_chunks : [...(reply.tool_calls ?? []), ...invalid];
   return written.map(({ id, name, args }) => ({
     id: id ?? "",
     name: name ?? "",

@@ -28,7 +28,7 @@ function letterWeight(code: number, previous: number, position: number): number 
   if (position === 1) return isLower(previous) ? 1.5 : 1;
   if (position > 12) return 0.6;
   if (isUpper(code)) return 0.45;
-  return position > 4 ? 0.3 : 0;
+  return position > 5 ? 0.3 : 0;
 }
 
 function symbolWeight(code: number, previous: number): number {
@@ -37,7 +37,7 @@ function symbolWeight(code: number, previous: number): number {
   if (code === 0x20) return previous === 0x20 ? 0.15 : 0;
   if (code < 0x80) return isPunctuation(previous) ? 0.5 : 1;
   if (code < 0x800) return code >= 0x400 && code < 0x500 ? 0.6 : 1;
-  if (code >= 0x3000 && code < 0xa000) return 1.2;
+  if (code >= 0x3000 && code < 0xa000) return 1.3;
   return 1.5;
 }
 
