@@ -1,0 +1,23 @@
+import { z } from "zod";
+import { defineBuiltin } from "./builtin.js";
+
+export const queryTable = defineBuiltin({
+  name: "query_table",
+  description:
+    "Run one DuckDB SELECT on a CSV, TSV, JSON, Parquet or xlsx file. The file is the table `data`: " +
+    'select region, sum("net sales") as total from data group by 1. ' +
+    "Returns { columns: [names], rows: [{ column: value }], rowCount, notes }. " +
+    "Titles and totals rows are already left out, and numbers and dates are typed. " +
+    "Leave out `sql` to get the column `types` and a few sample rows.",
+  schema: z.object({
+    path: z.string().min(1).describe("The file, which is the table `data`."),
+    sql: z.string().max(100_000).optional().describe("One SELECT. Put column names with spaces in double quotes."),
+    others: z.record(z.string(), z.string().min(1)).optional().describe("More tables to join, as { name: path }."),
+  }),
+  effect: "none",
+  paths: ["path", "others"],
+  async run(args, { files, signal }) {
+    const { query } = await import("./tables/query.js");
+    return query(args, files, signal);
+  },
+});

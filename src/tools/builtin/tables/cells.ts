@@ -1,0 +1,44 @@
+import { readDate, type WrittenDate } from "./dates.js";
+import { readNumber, type WrittenNumber } from "./numbers.js";
+
+/** A line of a text file or a row of a sheet. Cells are trimmed, and `line` counts from 1. */
+export interface Row {
+  line: number;
+  cells: string[];
+}
+
+export type Cell =
+  | { kind: "blank" | "missing" | "boolean" | "text"; text: string }
+  | { kind: "number"; text: string; number: WrittenNumber }
+  | { kind: "date"; text: string; date: WrittenDate };
+
+const MISSING =
+  /^(?:n\/?a|n\.a\.?|nan|nat|null|none|nil|\\N|\p{Sc}? *[-–—]+|\?|\.{1,3}|#(?:n\/a|div\/0!|value!|ref!|num!|name\?|null!)|无|暂无)$/iu;
+
+export function readCell(text: string): Cell {
+  if (text === "") return { kind: "blank", text };
+  const number = readNumber(text);
+  if (number) return { kind: "number", text, number };
+  const date = readDate(text);
+  if (date) return { kind: "date", text, date };
+  if (text.length > 20) return { kind: "text", text };
+  if (/^(?:true|false)$/i.test(text)) return { kind: "boolean", text };
+  return { kind: MISSING.test(text) ? "missing" : "text", text };
+}
+
+export function isValue(cell: Cell | undefined): boolean {
+  return cell?.kind === "number" || cell?.kind === "date";
+}
+
+export function filled(row: Row): string[] {
+  return row.cells.filter(Boolean);
+}
+
+/** Text from a file, short enough for a message. */
+export function quoted(text: string): string {
+  return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
+}
+
+export function cite(row: Row): string {
+  return `line ${row.line} (${quoted(filled(row).join(", "))})`;
+}

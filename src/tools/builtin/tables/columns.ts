@@ -1,0 +1,181 @@
+import { type Cell, quoted, readCell } from "./cells.js";
+import type { DateOrder, WrittenDate } from "./dates.js";
+import type { DecimalMark, WrittenNumber } from "./numbers.js";
+
+/** With more decimal places than this, a number is a measurement, and is held as a DOUBLE. */
+export const EXACT_PLACES = 6;
+const REMEMBERED_CELLS = 4096;
+
+/** What the kind of file says about a number such as 1.234, when its column does not. */
+export interface Habits {
+  /** What a position in the file is called. */
+  place: "line" | "record";
+  /** The file has numbers of its own, whose point is a decimal point. */
+  typed?: boolean;
+  delimiter?: string;
+}
+
+/** How a column of text becomes a typed one. `rewrite` is absent when a plain cast does it. */
+export interface Reading {
+  type: string;
+  rewrite?: (text: string) => string | null;
+  notes: string[];
+}
+
+type Sign = Cell["kind"] | DecimalMark | DateOrder | "eitherMark" | "eitherOrder" | "shortYear";
+
+/** Watches every cell of a column, and then says how to read them all. */
+export class Column {
+  readonly counts = { blank: 0, missing: 0, boolean: 0, text: 0, number: 0, date: 0 };
+  private readonly first: Partial<Record<Sign, string>> = {};
+  private readonly remembered = new Map<string, Cell>();
+  private readonly units = new Set<string>();
+  private readonly places = { ".": 0, ",": 0 };
+  private dateType: WrittenDate["type"] = "DATE";
+  private dressed = false;
+  private bare = false;
+  private undecided = "";
+
+  constructor(
+    readonly name: string,
+    private readonly habits: Habits,
+  ) {}
+
+  read(text: string): Cell {
+    const known = this.remembered.get(text);
+    if (known) return known;
+    const cell = readCell(text);
+    if (this.remembered.size < REMEMBERED_CELLS && text.length < 40) this.remembered.set(text, cell);
+    return cell;
+  }
+
+  /** Whether the column has so far held numbers or dates, and no text. */
+  get holdsValues(): boolean {
+    return this.counts.text === 0 && this.counts.number + this.counts.date > 0;
+  }
+
+  observe(cell: Cell, line: number): void {
+    this.counts[cell.kind]++;
+    this.see(cell.kind, cell, line);
+    if (cell.kind === "number") this.observeNumber(cell, cell.number, line);
+    if (cell.kind === "date") this.observeDate(cell, cell.date, line);
+  }
+
+  private see(sign: Sign, cell: Cell, line: number): void {
+    this.first[sign] ??= `${quoted(cell.text)} (${this.habits.place} ${line})`;
+  }
+
+  private observeNumber(cell: Cell, number: WrittenNumber, line: number): void {
+    const { ".": point, ",": comma, unit } = number;
+    if (point !== cell.text) this.dressed = true;
+    if (unit) this.units.add(unit);
+    else if (point !== "0") this.bare = true;
+    if (point) this.places["."] = Math.max(this.places["."], placesOf(point));
+    if (comma) this.places[","] = Math.max(this.places[","], placesOf(comma));
+    if (point === comma) return;
+    if (!comma || (this.habits.typed && point === cell.text)) this.see(".", cell, line);
+    else if (!point) this.see(",", cell, line);
+    else {
+      this.see("eitherMark", cell, line);
+      this.undecided ||= cell.text;
+    }
+  }
+
+  private observeDate(cell: Cell, date: WrittenDate, line: number): void {
+    if (date.monthFirst !== cell.text) this.dressed = true;
+    if (date.type.length > this.dateType.length) this.dateType = date.type;
+    if (date.shortYear) this.see("shortYear", cell, line);
+    if (date.dayFirst === date.monthFirst) return;
+    this.see(date.dayFirst ? (date.monthFirst ? "eitherOrder" : "dayFirst") : "monthFirst", cell, line);
+  }
+
+  /** `table` is all the columns of the file, which settle what this one leaves open. */
+  reading(table: readonly Column[]): Reading {
+    const kinds = (["number", "date", "boolean", "text"] as const)
+      .filter((kind) => this.counts[kind] > 0)
+      .sort((a, b) => this.counts[b] - this.counts[a]);
+    const [kind, stray] = kinds;
+    if (!kind || kind === "text") return { type: "VARCHAR", notes: [] };
+    if (stray) return this.asText(`${this.first[stray]} is not a ${kind}. Use try_cast, or mend the file`);
+    if (kind === "date") return this.asDates(table);
+    if (kind === "number") return this.asNumbers(table);
+    return this.typed("BOOLEAN", [], (cell) => (cell.kind === "boolean" ? cell.text : undefined));
+  }
+
+  private asText(reason: string): Reading {
+    return { type: "VARCHAR", notes: [`Column ${quoted(this.name)} is text, because ${reason}.`] };
+  }
+
+  private typed(type: string, remarks: string[], plain: (cell: Cell) => string | undefined): Reading {
+    const { missing } = this.counts;
+    if (missing > 0) remarks.push(`read ${missing} marked as missing, such as ${this.first.missing}, as NULL`);
+    const notes = remarks.map((remark) => `Column ${quoted(this.name)}: ${remark}.`);
+    if (!this.dressed && missing === 0) return { type, notes };
+    return { type, notes, rewrite: (text) => plain(this.read(text.trim())) ?? null };
+  }
+
+  private asNumbers(table: readonly Column[]): Reading {
+    const [unit, otherUnit] = this.units;
+    if (otherUnit) return this.asText(`it mixes ${unit} and ${otherUnit}`);
+    if (unit === "%" && this.bare) return this.asText("it mixes percentages and plain numbers");
+    const mark = this.decimalMark(table);
+    const remarks: string[] = [];
+    if (unit) remarks.push(unit === "%" ? "percentages are fractions, so 5% is 0.05" : `amounts are in ${unit}`);
+    if (mark === "," && (this.first[","] ?? this.first.eitherMark)) {
+      this.dressed = true;
+      remarks.push("the comma is the decimal mark");
+    } else if (!this.first["."] && this.undecided.includes(",")) {
+      remarks.push(`the comma in ${this.first.eitherMark} separates thousands`);
+    }
+    const places = this.places[mark];
+    const type = places === 0 ? "BIGINT" : places > EXACT_PLACES ? "DOUBLE" : `DECIMAL(38,${places})`;
+    return this.typed(type, remarks, (cell) => (cell.kind === "number" ? cell.number[mark] : undefined));
+  }
+
+  private decimalMark(table: readonly Column[]): DecimalMark {
+    const fix = "Write the column's numbers in one way, like 1234.50.";
+    const own = this.shown(".", ",", `mixes decimal marks`, fix);
+    if (own || !this.first.eitherMark) return own ?? ".";
+    const { delimiter } = this.habits;
+    const mark = Column.agreed(table, ".", ",");
+    if (mark) return mark;
+    if (delimiter === "," || (delimiter !== ";" && this.undecided.includes("."))) return ".";
+    throw new Error(
+      `${this.first.eitherMark} in column ${quoted(this.name)} could have a decimal mark or a thousands separator. ${fix}`,
+    );
+  }
+
+  private asDates(table: readonly Column[]): Reading {
+    const fix = "Write the column's dates like 2025-01-31, or save the file as xlsx.";
+    const order =
+      this.shown("dayFirst", "monthFirst", "mixes day-first and month-first dates", fix) ??
+      (this.first.eitherOrder && Column.agreed(table, "dayFirst", "monthFirst"));
+    if (!order && this.first.eitherOrder) {
+      throw new Error(`${this.first.eitherOrder} in column ${quoted(this.name)} could be day or month first. ${fix}`);
+    }
+    const remarks = order ? [`dates have the ${order === "dayFirst" ? "day" : "month"} first`] : [];
+    if (this.first.shortYear) remarks.push(`years as in ${this.first.shortYear} are taken to be from 1969 to 2068`);
+    return this.typed(this.dateType, remarks, (cell) =>
+      cell.kind === "date" ? cell.date[order || "dayFirst"] : undefined,
+    );
+  }
+
+  /** Which of two ways of writing this column's own cells prove. */
+  private shown<Way extends Sign>(a: Way, b: Way, clash: string, fix: string): Way | undefined {
+    if (this.first[a] && this.first[b]) {
+      throw new Error(`column ${quoted(this.name)} ${clash}: ${this.first[a]} and ${this.first[b]}. ${fix}`);
+    }
+    return [a, b].find((way) => this.first[way]);
+  }
+
+  private static agreed<Way extends Sign>(table: readonly Column[], ...ways: Way[]): Way | undefined {
+    const seen = ways.filter((way) => table.some((column) => column.holdsValues && column.first[way]));
+    return seen.length === 1 ? seen[0] : undefined;
+  }
+}
+
+export function placesOf(plain: string): number {
+  if (plain.includes("e")) return Number.POSITIVE_INFINITY;
+  const point = plain.indexOf(".");
+  return point < 0 ? 0 : plain.length - point - 1;
+}

@@ -1,0 +1,65 @@
+export type DecimalMark = "." | ",";
+
+/** A number as someone wrote it. Each mark under which it makes sense gives its plain form, such as `-1234.5`. */
+export interface WrittenNumber {
+  ".": string | undefined;
+  ",": string | undefined;
+  /** A currency, `%`, or "". */
+  unit: string;
+}
+
+const CURRENCY = "(?:US|HK|NT|NZ|[ACRS])?\\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|kr\\.?|zł|Kč|元|円";
+const PLAIN = /^-?(?:0|[1-9]\d{0,14})(?:\.\d+)?$/;
+const MAY_BE_THOUSANDS = /^-?[1-9]\d{0,2}\.\d{3}$/;
+const SCIENTIFIC = /^[-+]?\d(?:[.,]\d+e[-+]?|e[-+])\d{1,3}$/i;
+const DRESSED = new RegExp(`^([-+]?)(${CURRENCY})? ?([-+]?)([\\d.,][\\d.,' ]*?) ?(-?) ?(${CURRENCY}|%)?$`, "u");
+const BRACKETED = /^([^\d(-]*)\(([^-+]+)\)(\D*)$/;
+const GROUPED = {
+  ".": /^(0|[1-9]\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})?(?:\.(\d+))?$/,
+  ",": /^(0|[1-9]\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,(\d+))?$/,
+};
+const PHONE = /^\+\d[\d ]{7,}$/;
+
+/** Digits that are really a name are not numbers: those with a leading zero, past 2^53, or a phone's. */
+export function readNumber(text: string): WrittenNumber | undefined {
+  if (text.length > 60) return undefined;
+  if (PLAIN.test(text)) {
+    if (!text.includes(".")) return { ".": text, ",": text, unit: "" };
+    return { ".": text, ",": MAY_BE_THOUSANDS.test(text) ? text.replace(".", "") : undefined, unit: "" };
+  }
+  if (!/[\d０-９]/.test(text) || PHONE.test(text)) return undefined;
+  if (SCIENTIFIC.test(text)) {
+    const plain = text.replace(",", ".").toLowerCase();
+    return { ".": text.includes(",") ? undefined : plain, ",": text.includes(".") ? undefined : plain, unit: "" };
+  }
+  const parts = DRESSED.exec(plainCharacters(text).replace(BRACKETED, "-$1$2$3"));
+  if (!parts) return undefined;
+  const [, outer = "", before = "", inner = "", digits = "", trailing = "", after = ""] = parts;
+  const sign = outer + inner + trailing;
+  if (sign.length > 1 || (before && after)) return undefined;
+  const under = (mark: DecimalMark): string | undefined => {
+    const plain = ungroup(digits, mark, after === "%");
+    return plain && sign === "-" ? `-${plain}` : plain;
+  };
+  const number = { ".": under("."), ",": under(","), unit: before + after };
+  return (number["."] ?? number[","]) ? number : undefined;
+}
+
+function ungroup(digits: string, mark: DecimalMark, percent: boolean): string | undefined {
+  const parts = GROUPED[mark].exec(digits);
+  if (!parts) return undefined;
+  const whole = (parts[1] ?? "0").replace(/\D/g, "");
+  const fraction = parts[2] ?? "";
+  if (!Number.isSafeInteger(Number(whole))) return undefined;
+  if (percent) return `${whole.slice(0, -2) || "0"}.${whole.padStart(2, "0").slice(-2)}${fraction}`;
+  return fraction ? `${whole}.${fraction}` : whole;
+}
+
+function plainCharacters(text: string): string {
+  if (!/[^ -~]/.test(text)) return text;
+  return text
+    .replace(/[！-～￠-￦]/g, (wide) => wide.normalize("NFKC"))
+    .replace(/\s/g, " ")
+    .replace(/[−–]/g, "-")
+    .replaceAll("’", "'");
+}

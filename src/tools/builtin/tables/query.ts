@@ -1,0 +1,84 @@
+import type { DuckDBConnection } from "@duckdb/node-api";
+import { messageOf } from "../../../errors.js";
+import type { Workspace } from "../../workspace.js";
+import { identifier, MEMORY_LIMIT, typesOf, withDatabase } from "./database.js";
+import { loadTable } from "./load.js";
+import { type Rows, readRows } from "./result.js";
+import { checkStatement, seal } from "./statement.js";
+
+const SAMPLE_ROWS = 5;
+const MAX_OTHERS = 20;
+const TABLE_NAME = /^[\p{L}_][\p{L}\d_]*$/u;
+
+interface Query {
+  path: string;
+  sql?: string;
+  others?: Record<string, string>;
+}
+
+export interface Answer extends Rows {
+  /** With no `sql`: the SQL type of each column. */
+  types?: Record<string, string>;
+  /** With no `sql`, the rows of the file, of which `rows` is a sample. */
+  rowCount: number;
+  notes: string[];
+}
+
+export async function query({ path, sql, others = {} }: Query, files: Workspace, signal: AbortSignal): Promise<Answer> {
+  const names = Object.keys(others);
+  checkNames(names);
+  return withDatabase(signal, async (db) => {
+    if (sql?.trim()) await checkStatement(db, sql);
+    const notes = await loadTable(db, "data", path, files, signal);
+    for (const [name, other] of Object.entries(others)) {
+      notes.push(...(await loadTable(db, name, other, files, signal)).map((note) => `${name}: ${note}`));
+    }
+    await seal(db);
+    if (!sql?.trim()) {
+      const { columns, rows } = await readRows(db, `select * from data limit ${SAMPLE_ROWS}`);
+      const count = await readRows(db, "select count(*) as n from data");
+      const types = Object.fromEntries(await typesOf(db, "data"));
+      notes.push(...(await describe(db, names)));
+      return { columns, types, rows, rowCount: Number(count.rows[0]?.n), notes };
+    }
+    const tables = await describe(db, ["data", ...names]);
+    try {
+      const { columns, rows } = await readRows(db, sql);
+      return { columns, rows, rowCount: rows.length, notes };
+    } catch (error) {
+      throw new Error([explain(messageOf(error)), ...tables, ...notes].join("\n"), { cause: error });
+    }
+  });
+}
+
+function checkNames(names: string[]): void {
+  if (names.length > MAX_OTHERS) throw new Error(`\`others\` can name at most ${MAX_OTHERS} tables.`);
+  const taken = new Set(["data"]);
+  for (const name of names) {
+    if (!TABLE_NAME.test(name) || taken.has(name.toLowerCase())) {
+      throw new Error(
+        `"${name}" cannot name a table in \`others\`. Use a distinct word other than data, as in { "prices": "prices.csv" }.`,
+      );
+    }
+    taken.add(name.toLowerCase());
+  }
+}
+
+async function describe(db: DuckDBConnection, tables: string[]): Promise<string[]> {
+  const lines: string[] = [];
+  for (const table of tables) {
+    const columns = (await typesOf(db, table)).map(([name, type]) => `${identifier(name)} ${type}`);
+    lines.push(`The table ${table} has the columns ${columns.join(", ")}.`);
+  }
+  return lines;
+}
+
+function explain(message: string): string {
+  if (message.includes("Out of Memory")) {
+    return `The query needs more than the ${MEMORY_LIMIT} of memory allowed. Filter or aggregate before joining or sorting.`;
+  }
+  if (message.includes("Permission Error"))
+    return "SQL cannot open files. Select from data, or from a table in `others`.";
+  if (/\bINSTALL \w+/.test(message)) return message.split("\n")[0] ?? message;
+  return message.replace(/\n\s*Candidate functions:[\s\S]*?(?=\nLINE |$)/, "").slice(0, 1500);
+}

@@ -1,0 +1,111 @@
+import { type DuckDBConnection, DuckDBListType, DuckDBStructType } from "@duckdb/node-api";
+import { messageOf } from "../../../errors.js";
+import { quoted } from "./cells.js";
+import { Column, EXACT_PLACES } from "./columns.js";
+import { identifier, literal, typedSql, typesOf } from "./database.js";
+
+const MAX_JSON_VALUE_BYTES = 128_000_000;
+
+export async function loadParquet(db: DuckDBConnection, table: string, file: string): Promise<string[]> {
+  await create(db, table, `select * from read_parquet(${fileLiteral(file)}, hive_partitioning = false)`, "Parquet");
+  await makeExact(db, table);
+  return [];
+}
+
+/** Reads an array of objects, an object on each line, or an object that holds one such array. */
+export async function loadJson(db: DuckDBConnection, table: string, file: string, bytes: number): Promise<string[]> {
+  // Formats that match nothing keep DuckDB from guessing at 01-02-2025.
+  const options =
+    "sample_size = -1, hive_partitioning = false, map_inference_threshold = -1, field_appearance_threshold = 0, " +
+    "dateformat = 'never %Y', timestampformat = 'never %Y', " +
+    `maximum_object_size = ${Math.min(bytes + 1024, MAX_JSON_VALUE_BYTES)}`;
+  await create(db, table, `select * from read_json(${fileLiteral(file)}, ${options})`, "JSON");
+  const notes = /\.json$/i.test(file) ? await unwrap(db, table) : [];
+  notes.push(...(await typeText(db, table)));
+  await makeExact(db, table);
+  return notes;
+}
+
+/** DuckDB takes a path as a pattern, which could match other files. */
+function fileLiteral(file: string): string {
+  return literal(file.replace(/[*?[]/g, "[$&]"));
+}
+
+async function create(db: DuckDBConnection, table: string, select: string, format: string): Promise<void> {
+  await db.run(`create table ${identifier(table)} as ${select}`).catch((error: unknown) => {
+    const [cause = ""] = messageOf(error).split("\n");
+    if (cause.startsWith("Out of Memory")) throw error;
+    throw new Error(`it is not valid ${format}. Mend it or export it again. (${cause.replace(/"[^"]*[\\/]/, '"')})`);
+  });
+}
+
+async function unwrap(db: DuckDBConnection, table: string): Promise<string[]> {
+  const top = await db.runAndReadAll(`select * from ${identifier(table)} where false`);
+  const [count] = (await db.runAndReadAll(`select count(*) from ${identifier(table)}`)).getRows()[0] ?? [];
+  const paths = arraysIn(top.columnNames(), top.columnTypes());
+  const [path] = paths;
+  if (count !== 1n || !path) return [];
+  if (paths.length > 1) {
+    const names = paths.map((one) => quoted(one.join("."))).join(", ");
+    return [`It is one row that holds the arrays ${names}. Read one with unnest(name, max_depth := 2).`];
+  }
+  const list = [table, ...path].map(identifier).join(".");
+  await db.run(
+    `create or replace table ${identifier(table)} as select unnest(${list}, max_depth := 2) from ${identifier(table)}`,
+  );
+  const rest = top.columnNames().filter((name) => name !== path[0]);
+  const aside = rest.length > 0 ? ` Set aside: ${rest.map(quoted).join(", ")}.` : "";
+  return [`The rows are the array ${quoted(path.join("."))}.${aside}`];
+}
+
+function arraysIn(names: readonly string[], types: readonly unknown[]): string[][] {
+  return names.flatMap((name, at) => {
+    const type = types[at];
+    if (type instanceof DuckDBListType) return type.valueType instanceof DuckDBStructType ? [[name]] : [];
+    if (!(type instanceof DuckDBStructType)) return [];
+    return arraysIn(type.entryNames, type.entryTypes).map((path) => [name, ...path]);
+  });
+}
+
+/** JSON has no dates, and often has amounts in quotes, so its text is read as a CSV's is. */
+async function typeText(db: DuckDBConnection, table: string): Promise<string[]> {
+  const columns: Column[] = [];
+  const textOf = (name: string): string => `nullif(trim(${identifier(name)}), '')`;
+  for (const [name, type] of await typesOf(db, table)) {
+    if (type === "JSON") await alter(db, table, name, "VARCHAR", `${identifier(name)} ->> '$'`);
+    else if (type !== "VARCHAR") continue;
+    const column = new Column(name, { place: "record", typed: true });
+    const result = await db.stream(`select ${identifier(name)} from ${identifier(table)}`);
+    let record = 0;
+    for await (const chunk of result) {
+      chunk.visitColumnValues(0, (value) => column.observe(column.read(String(value ?? "").trim()), ++record));
+    }
+    columns.push(column);
+  }
+  const notes: string[] = [];
+  for (const column of columns) {
+    const reading = column.reading(columns);
+    notes.push(...reading.notes);
+    if (reading.type === "VARCHAR") continue;
+    await alter(db, table, column.name, reading.type, typedSql(db, textOf(column.name), reading));
+  }
+  return notes;
+}
+
+/** Turns floating-point columns that hold only short decimals, such as money, into decimals, whose sums are exact. */
+async function makeExact(db: DuckDBConnection, table: string): Promise<void> {
+  for (const [name, type] of await typesOf(db, table)) {
+    if (type !== "DOUBLE") continue;
+    const column = identifier(name);
+    const fits = (places: number): string =>
+      `bool_and(abs(${column}) < 1e${15 - places} and round(${column}, ${places}) = ${column})`;
+    const scales = [2, 4, EXACT_PLACES];
+    const found = await db.runAndReadAll(`select ${scales.map(fits).join(", ")} from ${identifier(table)}`);
+    const places = scales[found.getRows()[0]?.indexOf(true) ?? -1];
+    if (places) await alter(db, table, name, `DECIMAL(38,${places})`, column);
+  }
+}
+
+async function alter(db: DuckDBConnection, table: string, name: string, type: string, value: string): Promise<void> {
+  await db.run(`alter table ${identifier(table)} alter ${identifier(name)} type ${type} using ${value}`);
+}

@@ -1,0 +1,67 @@
+import type { Cell } from "./cells.js";
+import { placesOf } from "./columns.js";
+
+const TOTAL_WORD =
+  /(?:^|[^\p{L}])(?:(?:sub-?)?tota(?:ls?|le|al|ux)|sum|summa|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|suma|somme|razem|overall|итого|всего)(?:$|[^\p{L}])|^all(?: |$)|[合总總小共累] *[计計]|总和|汇总|합계|소계/iu;
+const MEAN_WORD = /^(?:average|avg\.?|mean|durchschnitt|moyenne|平均值?):?$/i;
+const MAX_OPEN_GROUPS = 200;
+const MARKS = [".", ","] as const;
+
+/** For each column: its sum under either decimal mark, which is not known until the end, and how many numbers. */
+interface Sums {
+  ".": number[];
+  ",": number[];
+  counts: number[];
+}
+
+export function hasTotalLabel(cell: Cell): boolean {
+  return cell.kind === "text" && cell.text.length < 80 && (TOTAL_WORD.test(cell.text) || MEAN_WORD.test(cell.text));
+}
+
+/** Keeps running sums, to tell by arithmetic whether a row only repeats the rows above it. */
+export class Totals {
+  private readonly sums: Sums = { ".": [], ",": [], counts: [] };
+  /** The sums where a group may have begun: at the top, and after each subtotal. */
+  private readonly starts: Sums[] = [structuredClone(this.sums)];
+
+  add(cells: readonly Cell[]): void {
+    const { ".": point, ",": comma, counts } = this.sums;
+    cells.forEach((cell, at) => {
+      if (cell.kind !== "number") return;
+      point[at] = (point[at] ?? 0) + Number(cell.number["."]);
+      comma[at] = (comma[at] ?? 0) + Number(cell.number[","]);
+      counts[at] = (counts[at] ?? 0) + 1;
+    });
+  }
+
+  /**
+   * Whether the row sums up a group that ends here, which is then closed. `needed` of its numbers must each be
+   * the sum of `rows` or more numbers; a row of totals may also hold a price or a rate, which is no sum.
+   */
+  closesGroup(cells: readonly Cell[], needed: number, rows: number): boolean {
+    const mean = cells.some((cell) => MEAN_WORD.test(cell.text));
+    const at = this.starts.findLastIndex((start) => this.matches(cells, start, rows, mean) >= Math.max(1, needed));
+    if (at < 0) return false;
+    this.starts.length = at + 1;
+    this.starts.push(structuredClone(this.sums));
+    if (this.starts.length > MAX_OPEN_GROUPS) this.starts.splice(1, 1);
+    return true;
+  }
+
+  private matches(cells: readonly Cell[], start: Sums, rows: number, mean: boolean): number {
+    return cells.filter((cell, at) => {
+      const count = (this.sums.counts[at] ?? 0) - (start.counts[at] ?? 0);
+      if (cell.kind !== "number" || count < rows) return false;
+      return MARKS.some((mark) => {
+        const plain = cell.number[mark];
+        if (!plain || Number(plain) === 0) return false;
+        const sum = (this.sums[mark][at] ?? 0) - (start[mark][at] ?? 0);
+        const lastPlace = 10 ** -placesOf(plain);
+        if (mean) return Math.abs(sum / count - Number(plain)) <= lastPlace / 2 + 1e-9;
+        // A sheet adds up unrounded values and saves rounded ones.
+        const rounding = Math.min((lastPlace * count) / 2, Math.abs(sum) / 1000);
+        return Math.abs(sum - Number(plain)) <= rounding + Math.abs(sum) * 1e-11;
+      });
+    }).length;
+  }
+}

@@ -1,0 +1,40 @@
+import readWorkbook from "read-excel-file/node";
+import { messageOf } from "../../../errors.js";
+import { filled, quoted, type Row } from "./cells.js";
+import type { Grid } from "./grid.js";
+
+const BATCH_ROWS = 2048;
+
+/** Reads the first sheet that holds a table, passing over a cover sheet. */
+export async function readXlsx(file: string): Promise<Grid> {
+  const workbook = await readWorkbook(file).catch((error: unknown) => {
+    throw new Error(`it is not a readable workbook (${messageOf(error)}). Save it as xlsx, with no password.`);
+  });
+  const sheets = workbook
+    .map(({ sheet, data }) => ({ sheet, rows: data.map((cells, at) => ({ line: at + 1, cells: cells.map(textOf) })) }))
+    .filter(({ rows }) => rows.some((row) => filled(row).length > 0));
+  const isTable = ({ rows }: { rows: Row[] }): boolean => rows.filter((row) => filled(row).length > 1).length > 1;
+  const chosen = sheets.find(isTable) ?? sheets[0];
+  if (!chosen) throw new Error("it is empty.");
+  const others = sheets.filter((one) => one !== chosen).map(({ sheet }) => quoted(sheet));
+  return {
+    habits: { place: "line", typed: true },
+    notes: others.length > 0 ? [`Read only the sheet ${quoted(chosen.sheet)}, and not ${others.join(", ")}.`] : [],
+    batches: inBatches(chosen.rows),
+  };
+}
+
+async function* inBatches(rows: Row[]): AsyncGenerator<Row[]> {
+  for (let at = 0; at < rows.length; at += BATCH_ROWS) yield rows.slice(at, at + BATCH_ROWS);
+}
+
+function textOf(value: unknown): string {
+  if (value instanceof Date) {
+    const iso = new Date(Math.round(value.getTime() / 1000) * 1000).toISOString().slice(0, 19);
+    // A time of day is stored as a moment of the workbook's day zero.
+    return /^1899-12-3[01]/.test(iso) ? iso.slice(11) : iso.replace("T00:00:00", "").replace("T", " ");
+  }
+  // A spreadsheet shows 15 digits; the rest is the noise of binary fractions.
+  if (typeof value === "number" && !Number.isInteger(value)) return String(Number(value.toPrecision(15)));
+  return String(value ?? "").trim();
+}
