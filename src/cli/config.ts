@@ -1,0 +1,90 @@
+import { existsSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { CountersignError, messageOf } from "../errors.js";
+import type { Options } from "../graph/options.js";
+import type { Engine } from "../threads/engine.js";
+import type { SharedFlags } from "./flags.js";
+import { readTextFile } from "./text-file.js";
+
+const CONFIG_FILES = ["countersign.config.ts", "countersign.config.js", "countersign.config.mjs"];
+
+/** Opens the engine that the flags, the config file and `.env` describe, and closes it after the work. */
+export async function withEngine<T>(flags: SharedFlags, work: (engine: Engine) => Promise<T>): Promise<T> {
+  const { options, configFile } = await loadOptions(flags);
+  const { openEngine } = await import("../threads/engine.js");
+  const engine = await openEngine(options, { configFile });
+  try {
+    return await work(engine);
+  } finally {
+    await engine.close();
+  }
+}
+
+/** The config file's options with the flags laid over them. The engine validates them. */
+export async function loadOptions(flags: SharedFlags): Promise<{ options: Options; configFile?: string }> {
+  await loadEnvFile();
+  const named = flags.config ?? findConfig();
+  const configFile = named && resolve(named);
+  const options = named ? anchored(await importConfig(named), dirname(resolve(named))) : {};
+  if (flags.workspace) options.workspace = flags.workspace;
+  if (flags.storage) options.storage = flags.storage;
+  if (flags.model) options.model = renamed(options.model, flags.model);
+  return { options, configFile };
+}
+
+/** `--model` changes the name, and keeps the server and key that the config file sets. */
+function renamed(model: Options["model"], name: string): Options["model"] {
+  const isServed = typeof model === "object" && model !== null && !("invoke" in model) && !("chatModel" in model);
+  return isServed ? { ...model, name } : name;
+}
+
+async function loadEnvFile(): Promise<void> {
+  // A folder of this name is usually a Python environment.
+  if (!statSync(".env", { throwIfNoEntry: false })?.isFile()) return;
+  const { parse } = await import("dotenv");
+  const variables = parse(await readTextFile(".env", "invalid_config"));
+  for (const [name, value] of Object.entries(variables)) process.env[name] ??= value;
+}
+
+function findConfig(): string | undefined {
+  const found = CONFIG_FILES.filter((name) => existsSync(name));
+  if (found.length > 1) throw invalid(`There are ${found.join(" and ")}. Keep one, or choose with --config.`);
+  return found[0];
+}
+
+async function importConfig(file: string): Promise<Options> {
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw invalid(`There is no config file ${file}.`);
+  const loaded = await importModule(resolve(file)).catch((error: unknown) => {
+    throw invalid(
+      `Cannot load ${file}: ${messageOf(error)
+        .replace(/\nRequire stack:.*/s, "")
+        .trim()}`,
+    );
+  });
+  const options = await loaded?.default;
+  if (typeof options !== "object" || options === null || Array.isArray(options)) {
+    throw invalid(`${file} has no default export of options. End it with: export default { ... }`);
+  }
+  return options;
+}
+
+async function importModule(path: string): Promise<{ default?: Options } | undefined> {
+  if (path.endsWith(".mjs")) return import(pathToFileURL(path).href);
+  const { createJiti } = await import("jiti");
+  return createJiti(import.meta.url, { interopDefault: false }).import(path);
+}
+
+/** Makes the file's folders relative to the file, so that it means the same from anywhere. */
+function anchored(options: Options, folder: string): Options {
+  const placed = { ...options };
+  for (const key of ["workspace", "storage"] as const) {
+    const value = options[key];
+    if (typeof value === "string" && !/^$|^:memory:$|^[a-z+]+:\/\//i.test(value)) placed[key] = resolve(folder, value);
+  }
+  return placed;
+}
+
+function invalid(message: string): CountersignError {
+  return new CountersignError("invalid_config", message);
+}

@@ -1,0 +1,89 @@
+import type { Run, RunStatus } from "../run/contract.js";
+import type { RunEvent } from "../run/events.js";
+import type { Orchestrator, RunOptions } from "../threads/orchestrator-types.js";
+import type { RunFlags } from "./flags.js";
+import { nextCommand } from "./next-command.js";
+import { canAsk, canRedraw, print, printJson, say, setFooter, widthOf } from "./output.js";
+import { notices, plainProgress } from "./progress.js";
+import { runOptions } from "./run-options.js";
+import { withStopSignal } from "./signals.js";
+import { Checklist } from "./terminal/checklist.js";
+import { requestView } from "./views/request.js";
+import { nextSteps, outcomeView } from "./views/run.js";
+import { visibleLines } from "./visible.js";
+
+const EXIT_STATUS: Record<RunStatus, number> = {
+  done: 0,
+  failed: 1,
+  rejected: 1,
+  cancelled: 1,
+  waiting: 3,
+  stopped: 4,
+  running: 4,
+};
+
+type Advance = (options: RunOptions) => Promise<Run>;
+
+/**
+ * Takes a run as far as it goes: shows its progress, puts its requests to a person if there is one, and prints the
+ * outcome. `begin` starts or resumes it, and `before` is the run as it stood. Resolves to the exit status.
+ */
+export async function drive(
+  orchestrator: Orchestrator,
+  flags: RunFlags,
+  begin: Advance,
+  before?: Run,
+): Promise<number> {
+  const options = runOptions(flags);
+  const asks = canAsk() && !flags.json;
+  let threadId = before?.threadId;
+
+  async function watch(advance: Advance, from: Run | undefined, signal: AbortSignal): Promise<Run> {
+    const progress = canRedraw() ? new Checklist(from) : plainProgress();
+    const notice = notices(from);
+    const onEvent = (event: RunEvent): void => {
+      threadId = event.threadId;
+      notice(event);
+      progress.onEvent(event);
+    };
+    try {
+      return await advance({ ...options, signal, onEvent });
+    } finally {
+      progress.stop();
+    }
+  }
+
+  async function converse(signal: AbortSignal): Promise<Run> {
+    let run = await watch(begin, before, signal);
+    while (asks && run.status === "waiting" && !signal.aborted) {
+      const { decide } = await import("./terminal/decide.js");
+      const waiting = run;
+      const next = await decide(
+        waiting,
+        (decision) => watch((given) => orchestrator.resume(waiting.threadId, decision, given), waiting, signal),
+        signal,
+      );
+      if (next === undefined) break;
+      run = next;
+    }
+    return run;
+  }
+
+  function giveUp(): never {
+    const message = "Left at once. What had finished is saved.";
+    setFooter([]);
+    say(threadId === undefined ? message : [`${message} To carry on:`, `  ${nextCommand(flags, "resume", threadId)}`]);
+    if (flags.json) printJson({ error: { code: "interrupted", message } });
+    process.exit(EXIT_STATUS.stopped);
+  }
+
+  const run = await withStopSignal(converse, giveUp);
+  const requests = asks ? [] : run.pending.flatMap((request) => requestView(request, run.threadId, widthOf()));
+  say([...requests, ...outcomeView(run, widthOf()), ...nextSteps(run, flags)]);
+  if (flags.json) printJson(run);
+  else if (run.answer !== null) {
+    if (process.stdout.isTTY) say("");
+    print(visibleLines(run.answer).replace(/\n$/, ""));
+  }
+  return EXIT_STATUS[run.status];
+}

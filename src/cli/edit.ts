@@ -1,0 +1,34 @@
+import { CountersignError, messageOf } from "../errors.js";
+import { readPlanSource } from "../plan/source.js";
+import { type Decision, decisionSchema, type Request } from "../run/contract.js";
+import { planYaml, visibleYaml } from "./views/yaml.js";
+
+export type Editable = Extract<Request, { kind: "plan" | "call" }>;
+
+/** What a person starts from when they edit a request. */
+export function editableText(request: Editable): string {
+  const advice = "To go back, leave it unchanged or empty it.";
+  if (request.kind === "plan")
+    return `# Saving a change signs this plan and runs it. ${advice}\n${planYaml(request.plan)}`;
+  const args = request.calls?.map((call) => call.args) ?? request.args;
+  return `# Saving a change calls the tool with these arguments. ${advice}\n${visibleYaml(args)}`;
+}
+
+/** The decision that edited text stands for: arguments for a call, and otherwise a plan. */
+export function editOf(request: Request | undefined, text: string): Decision {
+  if (request?.kind !== "call") return { type: "edit", plan: text };
+  const parsed = decisionSchema.safeParse({ type: "edit", args: parseArguments(text) });
+  if (parsed.success) return parsed.data;
+  throw new CountersignError(
+    "invalid_decision",
+    "Write the arguments as name: value, or as a list with one set a call.",
+  );
+}
+
+function parseArguments(text: string): unknown {
+  try {
+    return readPlanSource(text).value;
+  } catch (error) {
+    throw new CountersignError("invalid_decision", messageOf(error).replace(/^The plan/, "The edit"));
+  }
+}

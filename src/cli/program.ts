@@ -1,0 +1,42 @@
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+import { CountersignError } from "../errors.js";
+import { resume } from "./commands/resume.js";
+import { run } from "./commands/run.js";
+import { show } from "./commands/show.js";
+import { threads } from "./commands/threads.js";
+import { addSharedFlags } from "./flags.js";
+
+/** Each adds one command. Its file loads at every start, so it imports anything heavy inside its action. */
+const COMMANDS: ((program: Command) => void)[] = [run, resume, threads, show];
+
+const EXIT_HELP = "\nExit status: 0 done, 1 failed, rejected or cancelled, 2 refused, 3 waiting, 4 stopped.";
+
+/** Runs one command, and resolves to its exit status: what its action put in `process.exitCode`, or 0. */
+export async function runProgram(args: string[]): Promise<number> {
+  const program = new Command("countersign")
+    .description("You see the plan, you sign it, and nothing else happens.")
+    .version(createRequire(import.meta.url)("../../package.json").version)
+    .addHelpText("after", EXIT_HELP)
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: () => {} })
+    .exitOverride();
+  addSharedFlags(program);
+  for (const register of COMMANDS) register(program);
+
+  try {
+    await program.parseAsync(args, { from: "user" });
+    return Number(process.exitCode ?? 0);
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode === 0) return 0;
+    throw new CountersignError("invalid_input", usageFault(error));
+  }
+}
+
+function usageFault(error: CommanderError): string {
+  if (error.code === "commander.help") return "Name one of the commands that --help lists.";
+  const cause = error.message.replace(/^error: (.)/, (_, first: string) => first.toUpperCase());
+  const next = error.code === "commander.excessArguments" ? "Put quotes around text that has spaces." : "See --help.";
+  return `${cause.replace(/\.?(\n\((Did you mean .*)\))?$/, ". $2").trimEnd()} ${next}`;
+}

@@ -1,0 +1,78 @@
+import type { Run, StepState } from "../run/contract.js";
+import type { RunEvent } from "../run/events.js";
+import { say, widthOf } from "./output.js";
+import { paint } from "./terminal/paint.js";
+import { planView, type ShownPlan } from "./views/plan.js";
+import { durationText, progressText } from "./views/status.js";
+import { proseLines } from "./views/value.js";
+import { visible } from "./visible.js";
+
+/** Shows a run's events from one call of `start` or `resume`. */
+export interface Progress {
+  onEvent(event: RunEvent): void;
+  stop(): void;
+}
+
+export const ACTIVITIES: Partial<Record<string, string>> = {
+  planner: "Planning",
+  replanner: "Revising the plan",
+  reviewer: "Reviewing",
+};
+
+/** Prints what stays on the screen in any mode: each plan that runs without a prompt, refused calls, and reviews. */
+export function notices(before?: Run): (event: RunEvent) => void {
+  let unseen: ShownPlan | undefined = before?.pending.find((request) => request.kind === "plan");
+  let unseenId = before?.pending.find((request) => request.kind === "plan")?.id;
+  const showPlan = (threadId: string, note: string[]): void => {
+    if (unseen) say([...planView(unseen, threadId, widthOf()), ...note, ""]);
+    unseen = undefined;
+  };
+  return (event) => {
+    if (event.type === "plan") {
+      [unseen, unseenId] = [event, undefined];
+    } else if (event.type === "request" && event.request.kind === "plan") {
+      [unseen, unseenId] = [event.request, event.request.id];
+    } else if (event.type === "decision") {
+      if (event.by === null) showPlan(event.threadId, ["  Approved without asking."]);
+      else if (event.requestId === unseenId) unseen = undefined;
+    } else if (event.type === "step" && event.status === "running") {
+      showPlan(event.threadId, []);
+    } else if (event.type === "tool" && event.status === "refused") {
+      const lead = `${paint.yellow("Refused")} ${visible(event.tool)} in ${visible(event.stepId ?? event.actor)}: `;
+      say(proseLines(lead, event.error ?? "", widthOf()));
+    } else if (event.type === "review" && event.verdict === "revise") {
+      const subject = event.stepId === undefined ? "Review" : `Gate of ${visible(event.stepId)}`;
+      say(proseLines(`${paint.yellow(`${subject}:`)} `, event.feedback ?? "not passed", widthOf()));
+    }
+  };
+}
+
+/** One line for each change, for a log. An `each` step gets a line for each tenth of its elements. */
+export function plainProgress(): Progress {
+  const seen = new Map<string, { stage: string; since: number }>();
+  let activity: string | undefined;
+  return {
+    onEvent(event): void {
+      if (event.type === "model" && event.status === "started" && activity !== ACTIVITIES[event.actor]) {
+        activity = ACTIVITIES[event.actor];
+        if (activity) say(`${activity}...`);
+      }
+      if (event.type !== "step" || event.status === "pending") return;
+      const last = seen.get(event.stepId);
+      const stage = stageOf(event);
+      if (last?.stage === stage) return;
+      const at = Date.parse(event.at);
+      const running = last?.stage.startsWith("running") ? last : undefined;
+      seen.set(event.stepId, { stage, since: running?.since ?? at });
+      const time = running && event.status !== "running" ? `in ${durationText(at - running.since)}` : "";
+      const line = [`${visible(event.stepId)}:`, event.status, progressText(event), time].filter(Boolean).join(" ");
+      say(event.error ? `${line}: ${visible(event.error)}` : line);
+    },
+    stop(): void {},
+  };
+}
+
+function stageOf({ status, progress }: StepState): string {
+  const tenths = progress?.total ? Math.floor((10 * (progress.done + progress.failed)) / progress.total) : 0;
+  return `${status} ${tenths}`;
+}

@@ -1,0 +1,127 @@
+import { own } from "../../json.js";
+import type { Step } from "../../plan/schema.js";
+import type { Run, StepState } from "../../run/contract.js";
+import type { RunEvent } from "../../run/events.js";
+import { say, setFooter, widthOf } from "../output.js";
+import { ACTIVITIES, type Progress } from "../progress.js";
+import { durationText, progressText, STEP_MARKS, usageParts } from "../views/status.js";
+import { proseLines } from "../views/value.js";
+import { visible } from "../visible.js";
+import { clip, pad, widest } from "./layout.js";
+import { paint } from "./paint.js";
+
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const FRAME_MS = 100;
+/** Which rows stay when the window cannot hold them all: the lowest first. */
+const PRIORITY = { running: 0, waiting: 1, failed: 1, pending: 2, blocked: 3, done: 3, skipped: 3 };
+
+interface Row {
+  id: string;
+  title: string;
+  state: StepState;
+  /** The tool that an agent step is calling. */
+  tool?: string;
+  since?: number;
+  ms?: number;
+}
+
+/** The steps of a run, redrawn in place. It draws on a timer, so a flood of events costs no more frames. */
+export class Checklist implements Progress {
+  readonly #started = Date.now();
+  readonly #timer = setInterval(() => setFooter(this.#frame()), FRAME_MS);
+  #rows = new Map<string, Row>();
+  #usage: string[];
+  #activity: string | undefined;
+  #moved = false;
+
+  constructor(before?: Run) {
+    this.#usage = before ? usageParts(before.usage) : [];
+    this.#setSteps(before?.plan?.steps ?? [], (id) => own(before?.steps, id));
+  }
+
+  onEvent(event: RunEvent): void {
+    if ("usage" in event) this.#usage = usageParts(event.usage);
+    if (event.type === "plan") {
+      this.#leaveOnScreen();
+      this.#setSteps(event.plan.steps, (id) => (event.finished.includes(id) ? { status: "done" } : undefined));
+    }
+    if (event.type === "model" && event.status === "started") this.#activity = ACTIVITIES[event.actor];
+    const row = "stepId" in event ? this.#rows.get(event.stepId ?? "") : undefined;
+    if (row === undefined) return;
+    if (event.type === "tool") row.tool = event.status === "started" ? visible(event.tool) : undefined;
+    if (event.type !== "step") return;
+    const at = Date.parse(event.at);
+    if (event.status === "running" && row.state.status !== "running") row.since = at;
+    row.ms = event.status !== "running" && row.since !== undefined ? at - row.since : undefined;
+    row.state = { status: event.status, progress: event.progress, error: event.error };
+    this.#activity = undefined;
+    this.#moved ||= event.status !== "pending";
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+    setFooter([]);
+    this.#leaveOnScreen();
+  }
+
+  #setSteps(steps: Step[], stateOf: (id: string) => StepState | undefined): void {
+    const rowOf = ({ id, title, tool }: Step): Row => ({
+      id: clip(visible(id), 24),
+      title: clip(visible(title ?? tool ?? ""), 40),
+      state: stateOf(id) ?? { status: "pending" },
+    });
+    this.#rows = new Map(steps.map((step) => [step.id, rowOf(step)]));
+  }
+
+  /** Prints the list for good, with each failure in full. */
+  #leaveOnScreen(): void {
+    if (!this.#moved) return;
+    this.#moved = false;
+    const failures = [...this.#rows.values()].flatMap(({ id, state }) =>
+      state.status === "failed" ? ["", ...proseLines(`  ${paint.red(id)}: `, state.error ?? "failed", widthOf())] : [],
+    );
+    say([...this.#list(STEP_MARKS.running), ...failures]);
+  }
+
+  #frame(): string[] {
+    const elapsed = Date.now() - this.#started;
+    const spinner = paint.cyan(SPINNER.charAt(Math.floor(elapsed / FRAME_MS) % SPINNER.length));
+    const ended = [...this.#rows.values()].filter(({ state }) => ["done", "skipped"].includes(state.status)).length;
+    const count = this.#moved ? `${ended}/${this.#rows.size} steps` : "Working";
+    const facts = [`${Math.floor(elapsed / 1000)}s`, ...this.#usage].join(" · ");
+    const status = clip(`  ${spinner} ${this.#activity ?? count} ${paint.dim(`· ${facts}`)}`, widthOf());
+    return [...(this.#moved ? [...this.#list(spinner), ""] : []), status];
+  }
+
+  #list(spinner: string): string[] {
+    const all = [...this.#rows.values()];
+    const room = Math.max(1, (process.stderr.rows || 24) - 5);
+    const kept = new Set(all.toSorted((a, b) => PRIORITY[a.state.status] - PRIORITY[b.state.status]).slice(0, room));
+    const idWidth = widest([...kept].map(({ id }) => id));
+    const titleWidth = Math.min(widest([...kept].map(({ title }) => title)), Math.max(4, widthOf() - idWidth - 28));
+    const lines = all
+      .filter((row) => kept.has(row))
+      .map((row) => {
+        const mark = row.state.status === "running" ? spinner : STEP_MARKS[row.state.status];
+        const title = pad(clip(row.title, titleWidth), titleWidth);
+        return `  ${mark} ${pad(row.id, idWidth)}  ${title}  ${paint.dim(noteOf(row))}`.trimEnd();
+      });
+    const left = all.filter((row) => !kept.has(row)).map(({ state }) => state.status);
+    const counts = [...new Set(left)].map((status) => `${left.filter((other) => other === status).length} ${status}`);
+    if (left.length > 0) lines.push(paint.dim(`    and ${left.length} more: ${counts.join(", ")}`));
+    return lines.map((line) => clip(line, widthOf()));
+  }
+}
+
+function noteOf({ state, since, ms, tool, title }: Row): string {
+  const running = state.status === "running";
+  const time = running && since !== undefined ? Date.now() - since : ms;
+  return [
+    ["waiting", "blocked", "skipped", "failed"].includes(state.status) && state.status,
+    progressText(state),
+    time !== undefined && durationText(time),
+    running && tool !== title && tool,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}

@@ -1,0 +1,72 @@
+import stringWidth from "string-width";
+import wrapAnsi from "wrap-ansi";
+
+/** Measuring text takes more than linear time on Node 20, so a long line is measured a piece at a time. */
+const PIECE = /.{1,2000}(?: |$)|.{1,2000}/gsu;
+const NARROWEST = 8;
+
+export function measure(text: string): number {
+  return (text.match(PIECE) ?? []).reduce((sum, piece) => sum + stringWidth(piece), 0);
+}
+
+export function widest(texts: string[]): number {
+  return texts.reduce((most, text) => Math.max(most, measure(text)), 0);
+}
+
+export function pad(text: string, width: number): string {
+  return text + " ".repeat(Math.max(0, width - measure(text)));
+}
+
+/** Breaks one line into as many as it needs. Nothing is left out. */
+export function wrap(text: string, width: number): string[] {
+  if (measure(text) <= width) return [text];
+  return (text.match(PIECE) ?? []).flatMap((piece) =>
+    wrapAnsi(piece, Math.max(width, NARROWEST), { hard: true, trim: !/^ | {2}/.test(piece) }).split("\n"),
+  );
+}
+
+/** `text` after `lead`, with its later lines starting beneath its first. */
+export function hang(lead: string, text: string, width: number): string[] {
+  const indent = measure(lead);
+  if (width - indent < 20 && indent + measure(text) > width) {
+    const margin = " ".repeat(Math.max(0, Math.min(indent, width - 20)));
+    return [...wrap(lead.trimEnd(), width), ...wrap(text, width - margin.length).map((line) => margin + line)];
+  }
+  return wrap(text, width - indent).map((line, at) => (at === 0 ? lead : " ".repeat(indent)) + line);
+}
+
+/** Cuts a line short. For progress and lists: never for anything that is signed. */
+export function clip(text: string, width: number): string {
+  if (measure(text) <= width) return text;
+  const [first] = wrapAnsi(text.slice(0, 2000), Math.max(1, width - 1), {
+    hard: true,
+    wordWrap: false,
+    trim: false,
+  }).split("\n");
+  return `${first}…`;
+}
+
+/** Column widths for rows that are two spaces apart. The widest columns give way until the rest fit. */
+export function fitColumns(rows: string[][], width: number): number[] {
+  const widths = (rows[0] ?? []).map((_, column) => Math.min(width, widest(rows.map((row) => row[column] ?? ""))));
+  while (spanOf(widths) > width && Math.max(...widths) > NARROWEST) {
+    const most = Math.max(...widths);
+    widths[widths.indexOf(most)] = most - 1;
+  }
+  return widths;
+}
+
+export function spanOf(widths: number[]): number {
+  return widths.reduce((sum, width) => (width > 0 ? sum + width + 2 : sum), -2);
+}
+
+/** One row of a table, with each cell wrapped in its column. A column that is empty throughout takes no room. */
+export function tableRow(cells: string[], widths: number[]): string[] {
+  const columns = widths.flatMap((width, at) => (width > 0 ? [{ width, lines: wrap(cells[at] ?? "", width) }] : []));
+  return Array.from({ length: Math.max(...columns.map(({ lines }) => lines.length)) }, (_, at) =>
+    columns
+      .map(({ width, lines }) => pad(lines[at] ?? "", width))
+      .join("  ")
+      .trimEnd(),
+  );
+}

@@ -1,0 +1,28 @@
+import { own } from "../../json.js";
+import { stepNeeds } from "../../plan/references.js";
+import { type Plan, toolsOf } from "../../plan/schema.js";
+import type { Access } from "../../run/contract.js";
+import { visible } from "../visible.js";
+import { EFFECT_WORDS, strongestEffect } from "./step.js";
+
+/** Nodes are numbered, since a step's id may be a Mermaid keyword such as `end`. */
+export function mermaidView(plan: Plan, access: Record<string, Access[]>): string[] {
+  const nodes = new Map(plan.steps.map((step, at) => [step.id, `s${at + 1}`]));
+  const boxes = plan.steps.map((step) => {
+    const effect = strongestEffect(own(access, step.id) ?? []);
+    const does = effect && `${EFFECT_WORDS[effect]} ${toolsOf(step).join(", ")}`;
+    const lines = [step.title ? `${step.id}: ${step.title}` : step.id, does, step.each && `for each of ${step.each}`];
+    const label = lines.flatMap((line) => (line ? [escapeLabel(line)] : [])).join("<br>");
+    return `  ${nodes.get(step.id)}${step.task === undefined ? `["${label}"]` : `("${label}")`}`;
+  });
+  const arrows = plan.steps.flatMap((step) =>
+    stepNeeds(step)
+      .filter((need) => nodes.has(need))
+      .map((need) => `  ${nodes.get(need)} ${step.when ? "-.->" : "-->"} ${nodes.get(step.id)}`),
+  );
+  return ["flowchart TD", ...boxes, ...arrows];
+}
+
+function escapeLabel(text: string): string {
+  return visible(text).replace(/(?!: )[^\p{L}\p{M}\p{N} ,._/-]/gu, (character) => `#${character.codePointAt(0)};`);
+}

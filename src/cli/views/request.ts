@@ -1,0 +1,42 @@
+import type { Request } from "../../run/contract.js";
+import { hang } from "../terminal/layout.js";
+import { paint } from "../terminal/paint.js";
+import { visible } from "../visible.js";
+import { callsView } from "./calls.js";
+import { planView } from "./plan.js";
+import { label } from "./step.js";
+import { argumentLines, counted, proseLines, wordText } from "./value.js";
+
+/** One line that tells a request from the others that are pending. */
+export function requestTitle(request: Request): string {
+  if (request.kind === "plan") return `Plan ${request.plan.revision}`;
+  const step = `Step ${visible(request.stepId)}`;
+  switch (request.kind) {
+    case "question":
+      return `${step} has a question`;
+    case "call":
+      return `${step} asks to make ${counted(request.calls?.length ?? 1, "call")} to ${wordText(request.tool)}`;
+    case "doubt":
+      return `${step} called ${wordText(request.tool)}, and it is not known whether that took effect`;
+  }
+}
+
+/** All that a person needs to decide a request. */
+export function requestView(request: Request, threadId: string, width: number): string[] {
+  if (request.kind === "plan") return planView(request, threadId, width);
+  const place = paint.dim(`· thread ${visible(threadId)} · request ${visible(request.id)}`);
+  const heading = ["", ...hang("", `${paint.bold(requestTitle(request))} ${place}`, width), ""];
+  if (request.kind === "question") return [...heading, ...proseLines(`  ${paint.cyan("?")} `, request.question, width)];
+
+  const calls = request.calls?.map(({ args }) => args) ?? [request.args ?? {}];
+  const why = proseLines(`  ${label("why")}`, request.reason, width);
+  if (calls.length !== 1)
+    return [...heading, ...why, ...callsView(calls, width), "", ...hang("  ", `${requestTitle(request)}.`, width)];
+  return [
+    ...heading,
+    ...why,
+    ...hang(`  ${label("call")}`, paint.bold(wordText(request.tool)), width),
+    ...argumentLines(`  ${label("")}`, calls[0] ?? {}, width),
+    ...(request.kind === "doubt" ? hang(`  ${label("key")}`, visible(request.idempotencyKey), width) : []),
+  ];
+}

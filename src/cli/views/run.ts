@@ -1,0 +1,98 @@
+import { own } from "../../json.js";
+import type { Access, Request, Run } from "../../run/contract.js";
+import type { SharedFlags } from "../flags.js";
+import { nextCommand, withoutPassword } from "../next-command.js";
+import { clip, hang, pad, widest } from "../terminal/layout.js";
+import { paint } from "../terminal/paint.js";
+import { visible } from "../visible.js";
+import { planView } from "./plan.js";
+import { requestTitle, requestView } from "./request.js";
+import { progressText, RUN_PAINTS, STEP_MARKS, usageParts } from "./status.js";
+import { proseLines } from "./value.js";
+
+/** For each kind of request: the flags of its first decision, and the other decisions. */
+const OFFERS: Record<Request["kind"], { verb: string; flags: string[]; others: string }> = {
+  plan: { verb: "approve it", flags: ["--approve"], others: "--respond TEXT, --edit FILE or --reject" },
+  call: { verb: "approve", flags: ["--approve"], others: "--edit FILE, --respond TEXT or --reject" },
+  question: { verb: "answer, with your words for TEXT", flags: ["--respond", "TEXT"], others: "--reject" },
+  doubt: { verb: "go on, if it did", flags: ["--happened"], others: "--retry to make it again, or --reject" },
+};
+
+/** How the run stands, what it has used, and why it ended. */
+export function outcomeView(run: Run, width: number): string[] {
+  const status = paint.bold(RUN_PAINTS[run.status](run.status.replace(/^./, (first) => first.toUpperCase())));
+  const facts = [`thread ${visible(run.threadId)}`, ...usageParts(run.usage)].join(" · ");
+  return [
+    "",
+    ...hang(`${status} `, paint.dim(`· ${facts}`), width),
+    ...(run.error ? proseLines("  ", run.error.message, width) : []),
+  ];
+}
+
+/** The commands that carry a run on. They are never wrapped, so that they can be copied. */
+export function nextSteps(run: Run, flags: SharedFlags): string[] {
+  if (run.status !== "waiting" && run.status !== "stopped") return [];
+  if (flags.storage === ":memory:") return ["", "The storage is :memory:, so this thread cannot be resumed."];
+  const command = (extra: string[]): string => `  ${paint.cyan(nextCommand(flags, "resume", run.threadId, extra))}`;
+  const offers = run.pending.flatMap((request) => {
+    const { verb, flags: decision, others } = OFFERS[request.kind];
+    return [
+      "",
+      `${requestTitle(request)}${request.kind === "plan" ? " is saved" : ""}. To ${verb}:`,
+      command([...decision, "--request", request.id]),
+      paint.dim(`In place of ${decision[0]}: ${others}.`),
+    ];
+  });
+  const advice = run.error?.code === "limit_exceeded" ? "To carry on, add a higher --limit NAME=N to:" : "To carry on:";
+  const hidesPassword = flags.storage !== undefined && withoutPassword(flags.storage) !== flags.storage;
+  return [
+    ...(run.status === "stopped" ? ["", advice, command([])] : offers),
+    ...(hidesPassword ? ["The storage's password is left out: put it in PGPASSWORD."] : []),
+  ];
+}
+
+export function runView(run: Run, access: Record<string, Access[]>, width: number): string[] {
+  const signing = run.pending.some(({ kind }) => kind === "plan");
+  const lines = [
+    ...(run.plan === null ? ["", ...proseLines(`${paint.bold("Goal")} `, run.goal, width)] : []),
+    ...(run.plan && !signing ? planView({ plan: run.plan, access }, run.threadId, width) : []),
+    ...stepStates(run, width),
+    ...run.pending.flatMap((request) => requestView(request, run.threadId, width)),
+    ...outcomeView(run, width),
+    ...(run.answer === null ? [] : ["", ...proseLines(`${paint.bold("Answer")} `, run.answer, width)]),
+  ];
+  return lines.slice(1);
+}
+
+function stepStates(run: Run, width: number): string[] {
+  const states = (run.plan?.steps ?? []).map(({ id }) => ({ id: visible(id), state: own(run.steps, id) }));
+  if (states.every(({ state }) => (state?.status ?? "pending") === "pending")) return [];
+  const idWidth = widest(states.map(({ id }) => id));
+  const lines = states.flatMap(({ id, state = { status: "pending" } }) => {
+    const lead = `  ${STEP_MARKS[state.status]} ${pad(id, idWidth)}  ${`${state.status} ${progressText(state)}`.trim()}`;
+    return state.error ? proseLines(`${lead}: `, state.error, width) : [lead];
+  });
+  return ["", ...lines];
+}
+
+export function threadsView(runs: Run[], width: number, now: number): string[] {
+  const idWidth = widest(["THREAD", ...runs.map(({ threadId }) => visible(threadId))]);
+  const row = (id: string, status: string, steps: string, age: string, goal: string): string => {
+    const lead = `${pad(id, idWidth)}  ${pad(status, 9)}  ${pad(steps, 7)}  ${pad(age, 8)}  `;
+    return (lead + clip(goal, Math.max(10, width - idWidth - 32))).trimEnd();
+  };
+  const rows = runs.map((run) => {
+    const ended = Object.values(run.steps).filter(({ status }) => status === "done" || status === "skipped");
+    const steps = run.plan ? `${ended.length}/${run.plan.steps.length}` : "";
+    const age = ageText(now - Date.parse(run.updatedAt));
+    return row(visible(run.threadId), RUN_PAINTS[run.status](run.status), steps, age, visible(run.goal.slice(0, 500)));
+  });
+  return [paint.dim(row("THREAD", "STATUS", "STEPS", "CHANGED", "GOAL")), ...rows];
+}
+
+function ageText(ms: number): string {
+  const minutes = Math.floor(ms / 60_000);
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${minutes}m ago`;
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)}h ago` : `${Math.floor(minutes / (24 * 60))}d ago`;
+}

@@ -1,0 +1,53 @@
+import { type Json, parseJson } from "../../json.js";
+import { hang, measure, wrap } from "../terminal/layout.js";
+import { paint } from "../terminal/paint.js";
+import { isExact, visible, visibleJson } from "../visible.js";
+
+/** A value on one line. Text is bare only where it could not be taken for any other value. */
+export function valueText(value: Json): string {
+  const bare = typeof value === "string" && isExact(value) && !/^$|^[ "│]| $| {2}/.test(value);
+  return bare && parseJson(value) === undefined ? value : visibleJson(value);
+}
+
+/** A name, or one of several values on a line: quoted unless it is one word. */
+export function wordText(value: Json): string {
+  return typeof value === "string" && /[\s,=]/.test(value) ? visibleJson(value) : valueText(value);
+}
+
+/** An argument's exact value after `lead`. */
+export function valueLines(lead: string, value: Json, width: number): string[] {
+  const isBlock = typeof value === "string" && value.includes("\n") && isExact(value.replaceAll("\n", " "));
+  return isBlock && !/ \n| $|\n{4}/.test(value)
+    ? block(lead, value.split("\n"), width)
+    : hang(lead, valueText(value), width);
+}
+
+/** Words for a person to read, after `lead`. */
+export function proseLines(lead: string, text: string, width: number): string[] {
+  const lines = text.trim().split(/\r?\n/).map(visible);
+  if (lines.length === 1 || /(?:\n[^\S\n]*){4}/.test(text)) return hang(lead, visible(text.trim()), width);
+  return block(lead, lines, width);
+}
+
+/** Every line gets a bar, so that none can pass for part of the plan around it. */
+function block(lead: string, lines: string[], width: number): string[] {
+  const indent = Math.max(0, Math.min(measure(lead), width - 22));
+  const rows = lines.flatMap((line) =>
+    wrap(line, width - indent - 2).map((part, at) => `${paint.dim(at === 0 ? "│" : "┊")} ${part}`.trimEnd()),
+  );
+  const margin = " ".repeat(indent);
+  if (indent < measure(lead)) return [...wrap(lead.trimEnd(), width), ...rows.map((row) => margin + row)];
+  return rows.map((row, at) => (at === 0 ? lead : margin) + row);
+}
+
+export function argumentLines(margin: string, args: Record<string, Json>, width: number): string[] {
+  return Object.entries(args).flatMap(([name, value]) => valueLines(argumentLead(margin, name), value, width));
+}
+
+export function argumentLead(margin: string, name: string, relation = "="): string {
+  return `${margin}${paint.cyan(wordText(name))} ${paint.dim(relation)} `;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+}
