@@ -61,6 +61,9 @@ describe("tables as people save them", () => {
     ["only text", "name,city\nAnn,Oslo\nTotal,Paris", "name,city", "Ann,Oslo Total,Paris"],
     ["one column", "name\nAnn\n\nBo", "name", "Ann Bo"],
     ["one column with decimal commas", "v\n1,5\n2,25", "v", "1.5 2.25"],
+    ["one column of phrases", "name\nLee, K\nBo", "name", "Lee, K Bo"],
+    ["spaces round quotes", 'k,v\n"a" , "1" \n5" nail,2', "k,v", 'a,1 5" nail,2'],
+    ["dashes under the header", "k,v\n,-\na,1", "k,v", "a,1"],
     ["no header", "a,1\nb,2", "column1,column2", "a,1 b,2"],
     ["no rows", "k,v\n", "k,v", ""],
     ["years as names", "k,2023,2024\na,1,2\nb,3,4", "k,2023,2024", "1,2,a 3,4,b"],
@@ -134,6 +137,10 @@ describe("tables as people save them", () => {
     expect(await column(...cells)).toEqual(expected);
   });
 
+  it("points out a spreadsheet's day numbers under a date's name", async () => {
+    expect((await read("date,v\n45660,1\n45699,2")).notes).toEqual([expect.stringMatching(/"45660".*day number/)]);
+  });
+
   it("judges a column by all its rows, and names the cell that makes it text", async () => {
     const path = save(`k,v\n${"a,1\n".repeat(5000)}b,about 3\n`);
     await expect(run({ path, sql: "select sum(v) from data" })).rejects.toThrow(/"about 3" \(line 5002\)/);
@@ -147,6 +154,8 @@ describe("tables as people save them", () => {
     ['k,v\na,1\n"b,2\nc,3', /line 3 .*never closed/],
     ["k,u,v\na,1,2\nb,3,4\nc,3,4\n\nname,age,pay\nx,5,6", /line 6 .*second table/],
     [Buffer.from("k,v\ncafé,1", "latin1"), /not UTF-8.*Save it/],
+    ['k,v\na,1\n"b,2\nc,3\n"d",4', /line 3 .*never closed/],
+    ['k,v\na,1\n"Big" lamp,2', /line 3 .*closed too early/],
     ["\n \n", /empty/],
   ])("refuses to guess at %j", async (content, message) => {
     await expect(read(content)).rejects.toThrow(message);
@@ -163,6 +172,15 @@ describe("other formats", () => {
   ])("reads %s: %j", async (extension, content) => {
     const sql = "select min(id), max(d), sum(v) from data";
     expect(values(await run({ path: save(content, extension), sql }))).toEqual([["007", "2025-04-01", 0.3]]);
+  });
+
+  it("sums past a NaN in JSON, and says so", async () => {
+    const result = await run({ path: save('[{"v":NaN},{"v":1.5}]', "json"), sql: "select sum(v) as v from data" });
+    expect(result).toMatchObject({ rows: [{ v: 1.5 }], notes: [expect.stringContaining("NaN")] });
+  });
+
+  it("leaves an array inside an array's only record alone", async () => {
+    expect((await read('[{"id":1,"items":[{"q":1}]}]', "json")).rows).toEqual([{ id: 1, items: [{ q: 1 }] }]);
   });
 
   it("keeps a long JSON id whole, and reads past a stray n/a", async () => {

@@ -31,7 +31,7 @@ export class Body {
   constructor(
     private readonly header: Header,
     private readonly columns: readonly Column[],
-    private readonly keep: (row: Row) => void,
+    private readonly keep: (line: number, cells: Cell[]) => void,
   ) {
     this.width = header.row ? header.names.findLastIndex(Boolean) + 1 : columns.length;
   }
@@ -46,7 +46,9 @@ export class Body {
     }
     const entry = { row, cells: this.columns.map((column, at) => column.read(row.cells[at] ?? "")), apart: this.apart };
     if (this.repeatsHeader(row)) this.remark("Set aside as a repeat of the header", row);
-    else if (this.isTotal(entry, size)) {
+    else if (this.kept === 0 && this.width > 1 && row.cells.every((text) => /^[-–—=_ ]*$/.test(text))) {
+      this.remark("Set aside as only dashes", row);
+    } else if (this.isTotal(entry, size)) {
       this.remark("Set aside as a total", row);
       this.apart = true;
     } else this.place(entry, size);
@@ -94,6 +96,10 @@ export class Body {
   private place(entry: Entry, size: number): void {
     const { row, cells } = entry;
     const [first] = cells;
+    if (size === 1 && this.width > 1 && BARE_TOTAL.test(first?.text ?? "")) {
+      this.remark("Set aside as a total with no numbers", row);
+      return;
+    }
     const lone = this.width > 1 && size === 1 && first?.kind === "text";
     if (lone && (this.columns[0]?.holdsValues || (row.cells.length === 1 && first.text.startsWith("#")))) {
       this.remark("Set aside as a remark", row);
@@ -136,7 +142,7 @@ export class Body {
       if (labelled) this.remark(KEPT_TOTAL, row);
       this.observe(entry);
     }
-    this.keep(row);
+    this.keep(row.line, cells);
     this.kept++;
     this.apart = false;
   }

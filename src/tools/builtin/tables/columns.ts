@@ -1,10 +1,12 @@
 import { type Cell, quoted, readCell } from "./cells.js";
 import type { DateOrder, WrittenDate } from "./dates.js";
 import type { DecimalMark, WrittenNumber } from "./numbers.js";
+import type { Reading } from "./staging.js";
 
 /** With more decimal places than this, a number is a measurement, and is held as a DOUBLE. */
 export const EXACT_PLACES = 6;
 const REMEMBERED_CELLS = 4096;
+const DATE_NAME = /(?:^|[^a-z])dat(?:e|um)$|日期$/i;
 
 /** What the kind of file says about a number such as 1.234, when its column does not. */
 export interface Habits {
@@ -13,13 +15,6 @@ export interface Habits {
   /** The file has numbers of its own, whose point is a decimal point. */
   typed?: boolean;
   delimiter?: string;
-}
-
-/** How a column of text becomes a typed one. `rewrite` is absent when a plain cast does it. */
-export interface Reading {
-  type: string;
-  rewrite?: (text: string) => string | null;
-  notes: string[];
 }
 
 type Sign = Cell["kind"] | DecimalMark | DateOrder | "eitherMark" | "eitherOrder" | "shortYear";
@@ -32,19 +27,21 @@ export class Column {
   private readonly units = new Set<string>();
   private readonly places = { ".": 0, ",": 0 };
   private dateType: WrittenDate["type"] = "DATE";
-  private dressed = false;
+  private onlyDayNumbers: boolean;
   private bare = false;
   private undecided = "";
 
   constructor(
     readonly name: string,
     private readonly habits: Habits,
-  ) {}
+  ) {
+    this.onlyDayNumbers = DATE_NAME.test(name);
+  }
 
   read(text: string): Cell {
     const known = this.remembered.get(text);
     if (known) return known;
-    const cell = readCell(text);
+    const cell = readCell(text.includes("\u00a0") ? text.replaceAll("\u00a0", " ") : text);
     if (this.remembered.size < REMEMBERED_CELLS && text.length < 40) this.remembered.set(text, cell);
     return cell;
   }
@@ -67,7 +64,7 @@ export class Column {
 
   private observeNumber(cell: Cell, number: WrittenNumber, line: number): void {
     const { ".": point, ",": comma, unit } = number;
-    if (point !== cell.text) this.dressed = true;
+    this.onlyDayNumbers &&= /^[2-5]\d{4}(?:\.\d+)?$/.test(cell.text);
     if (unit) this.units.add(unit);
     else if (point !== "0") this.bare = true;
     if (point) this.places["."] = Math.max(this.places["."], placesOf(point));
@@ -82,7 +79,6 @@ export class Column {
   }
 
   private observeDate(cell: Cell, date: WrittenDate, line: number): void {
-    if (date.monthFirst !== cell.text) this.dressed = true;
     if (date.type.length > this.dateType.length) this.dateType = date.type;
     if (date.shortYear) this.see("shortYear", cell, line);
     if (date.dayFirst === date.monthFirst) return;
@@ -99,19 +95,18 @@ export class Column {
     if (stray) return this.asText(`${this.first[stray]} is not a ${kind}. Use try_cast, or mend the file`);
     if (kind === "date") return this.asDates(table);
     if (kind === "number") return this.asNumbers(table);
-    return this.typed("BOOLEAN", [], (cell) => (cell.kind === "boolean" ? cell.text : undefined));
+    return this.typed("BOOLEAN", [], 1);
   }
 
   private asText(reason: string): Reading {
     return { type: "VARCHAR", notes: [`Column ${quoted(this.name)} is text, because ${reason}.`] };
   }
 
-  private typed(type: string, remarks: string[], plain: (cell: Cell) => string | undefined): Reading {
+  private typed(type: string, remarks: string[], form: Reading["form"]): Reading {
     const { missing } = this.counts;
     if (missing > 0) remarks.push(`read ${missing} marked as missing, such as ${this.first.missing}, as NULL`);
     const notes = remarks.map((remark) => `Column ${quoted(this.name)}: ${remark}.`);
-    if (!this.dressed && missing === 0) return { type, notes };
-    return { type, notes, rewrite: (text) => plain(this.read(text.trim())) ?? null };
+    return { type, form, notes };
   }
 
   private asNumbers(table: readonly Column[]): Reading {
@@ -122,14 +117,18 @@ export class Column {
     const remarks: string[] = [];
     if (unit) remarks.push(unit === "%" ? "percentages are fractions, so 5% is 0.05" : `amounts are in ${unit}`);
     if (mark === "," && (this.first[","] ?? this.first.eitherMark)) {
-      this.dressed = true;
       remarks.push("the comma is the decimal mark");
     } else if (!this.first["."] && this.undecided.includes(",")) {
       remarks.push(`the comma in ${this.first.eitherMark} separates thousands`);
     }
+    if (this.onlyDayNumbers) {
+      remarks.push(
+        `${this.first.number} looks like a spreadsheet's day number; its date is date '1899-12-30' + floor(n)::int`,
+      );
+    }
     const places = this.places[mark];
     const type = places === 0 ? "BIGINT" : places > EXACT_PLACES ? "DOUBLE" : `DECIMAL(38,${places})`;
-    return this.typed(type, remarks, (cell) => (cell.kind === "number" ? cell.number[mark] : undefined));
+    return this.typed(type, remarks, mark === "." ? 1 : 2);
   }
 
   private decimalMark(table: readonly Column[]): DecimalMark {
@@ -155,9 +154,7 @@ export class Column {
     }
     const remarks = order ? [`dates have the ${order === "dayFirst" ? "day" : "month"} first`] : [];
     if (this.first.shortYear) remarks.push(`years as in ${this.first.shortYear} are taken to be from 1969 to 2068`);
-    return this.typed(this.dateType, remarks, (cell) =>
-      cell.kind === "date" ? cell.date[order || "dayFirst"] : undefined,
-    );
+    return this.typed(this.dateType, remarks, order === "monthFirst" ? 2 : 1);
   }
 
   /** Which of two ways of writing this column's own cells prove. */

@@ -1,5 +1,4 @@
-import { type DuckDBConnection, DuckDBInstance, DuckDBScalarFunction, VARCHAR } from "@duckdb/node-api";
-import type { Reading } from "./columns.js";
+import { type DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
 
 export const MEMORY_LIMIT = "1GB";
 
@@ -44,27 +43,4 @@ export function literal(text: string): string {
 export async function typesOf(db: DuckDBConnection, table: string): Promise<[name: string, type: string][]> {
   const rows = await (await db.run(`describe select * from ${identifier(table)}`)).getRows();
   return rows.map(([name, type]) => [String(name), String(type)]);
-}
-
-let rewriters = 0;
-
-/** SQL that gives the text in `source` its type. */
-export function typedSql(db: DuckDBConnection, source: string, { type, rewrite }: Reading): string {
-  let text = source;
-  if (rewrite) {
-    const name = `rewrite_${rewriters++}`;
-    db.registerScalarFunction(
-      DuckDBScalarFunction.create({
-        name,
-        parameterTypes: [VARCHAR],
-        returnType: VARCHAR,
-        mainFunction(_info, input, output) {
-          input.visitColumnValues(0, (value, row) => output.setItem(row, value === null ? null : rewrite(`${value}`)));
-          output.flush();
-        },
-      }),
-    );
-    text = `${name}(${source})`;
-  }
-  return `${text}::${type}`;
 }

@@ -8,6 +8,8 @@ import type { Grid } from "./grid.js";
 const DELIMITERS = ["\t", ";", "|", ","];
 const DECLARED = /^"?sep=(.)"?[\r\n]/i;
 const MAX_LINE_BYTES = 4_000_000;
+/** What the parser makes of an unclosed quote when a later line opens another: one cell of several lines. */
+const SWALLOWED_LINES = /^"[^"]*\n(?:[^"]*[,;|\t])?"[^\s"]/;
 const BATCH_ROWS = 2048;
 const SAMPLE_ROWS = 100;
 
@@ -48,7 +50,7 @@ function dialect(delimiter: string): Options {
     record_delimiter: ["\r\n", "\n", "\r"],
     relax_column_count: true,
     relax_quotes: true,
-    ltrim: true,
+    trim: true,
     max_record_size: MAX_LINE_BYTES,
   };
 }
@@ -63,13 +65,19 @@ function chooseDelimiter(sample: string, candidates: string[]): { delimiter: str
     const cut = records.filter((cells) => cells.length > 1);
     // Under one name, "12,50" is a number with a decimal comma, and "a|b" is text.
     const onlyInValues =
-      widths[0] === 1 && (delimiter === "," ? cut.every(isCutNumber) : tally(width) < widths.length / 2);
+      widths[0] === 1 &&
+      (delimiter === "," ? cut.every(isCutNumber) || isProse(sample, widths) : tally(width) < widths.length / 2);
     const score = width === 1 || onlyInValues ? 0 : tally(width) / widths.length;
     return { delimiter, width, score, cuts: cut.length > 0 };
   });
   const [best] = trials.toSorted((a, b) => b.score - a.score);
   if (best && best.score > 0) return best;
   return { delimiter: trials.findLast((trial) => !trial.cuts)?.delimiter ?? ",", width: 1 };
+}
+
+/** Every comma has a space after it, and some lines below the first have no comma. */
+function isProse(sample: string, widths: number[]): boolean {
+  return !/,\S/.test(sample) && widths.lastIndexOf(1) > widths.findIndex((width) => width > 1);
 }
 
 function isCutNumber(cells: string[]): boolean {
@@ -90,24 +98,39 @@ async function* rowsOf(
   // A failure destroys the parser, and so reaches the loop below.
   pipeline(Readable.from(text()), parser, () => {});
   let line = 0;
+  let records = 0;
   let batch: Row[] = [];
   try {
     for await (const first of parser) {
       for (let record: string[] | null = first; record; record = parser.read()) {
         if (line > skip) batch.push({ line, cells: record.map((cell) => cell.trim()) });
-        line++;
-        for (const cell of record) if (cell.includes("\n")) line += cell.split("\n").length - 1;
+        records++;
+        line += 1 + lineBreaksIn(record, line);
       }
       if (batch.length < BATCH_ROWS) continue;
       yield batch;
       batch = [];
     }
   } catch (error) {
-    if (!(error instanceof CsvError)) throw error;
-    throw new Error(
-      `line ${Math.max(1, line)} or one soon after opens a double quote that is never closed, or is over 4 MB long. ` +
-        'Close the quote, and write a quote inside a value as "".',
-    );
+    // The parser runs ahead, and drops the records that were not yet read.
+    throw error instanceof CsvError ? badQuote(line + Number(error.records) - records) : error;
   }
   yield batch;
+}
+
+function lineBreaksIn(record: string[], line: number): number {
+  let breaks = 0;
+  for (const cell of record) {
+    if (!cell.includes("\n")) continue;
+    if (SWALLOWED_LINES.test(cell)) throw badQuote(line);
+    breaks += cell.split("\n").length - 1;
+  }
+  return breaks;
+}
+
+function badQuote(line: number): Error {
+  return new Error(
+    `line ${line} or one soon after has a double quote that is never closed or is closed too early, or is over 4 MB. ` +
+      'Quote the whole value, and write a quote inside it as "".',
+  );
 }

@@ -2,10 +2,12 @@ import type { DuckDBConnection } from "@duckdb/node-api";
 import { Body } from "./body.js";
 import { filled, type Row } from "./cells.js";
 import { Column, type Habits } from "./columns.js";
-import { identifier, typedSql } from "./database.js";
+import { identifier } from "./database.js";
 import { distinctNames, findHeader, type Header } from "./header.js";
+import { insertStaged, stage, unstage } from "./staging.js";
 
 const HEAD_ROWS = 200;
+const CELLS_PER_INSERT = 40_000;
 const MAX_COLUMNS = 2000;
 
 /** Rows of text as a person laid them out, with whatever they put around the table. */
@@ -37,27 +39,8 @@ export async function loadGrid(db: DuckDBConnection, table: string, grid: Grid):
     const given = Array.from({ length: widthOf(header, head) }, (_, at) => header.names[at] ?? "");
     const columns = distinctNames(given, notes).map((name) => new Column(name, grid.habits));
 
-    await db.run(`create table "raw text" (line integer, ${columns.map((_, at) => `c${at} varchar`).join(", ")})`);
-    const appender = await db.createAppender("raw text");
-    const body = new Body(header, columns, ({ line, cells }) => {
-      appender.appendInteger(line);
-      for (let at = 0; at < columns.length; at++) {
-        const text = cells[at];
-        if (text) appender.appendVarchar(text);
-        else appender.appendNull();
-      }
-      appender.endRow();
-    });
-    let withdrawn: number | undefined;
-    try {
-      for (const row of start) body.take(row);
-      for await (const batch of grid.batches) for (const row of batch) body.take(row);
-      const end = body.finish();
-      notes.push(...end.notes);
-      withdrawn = end.withdrawn;
-    } finally {
-      appender.closeSync();
-    }
+    const { notes: remarks, withdrawn } = await stageBody(db, header, columns, start, grid.batches);
+    notes.push(...remarks);
 
     const selected = columns.flatMap((column, at) => {
       const { blank: _, ...counts } = column.counts;
@@ -65,15 +48,47 @@ export async function loadGrid(db: DuckDBConnection, table: string, grid: Grid):
       if (!given[at] && header.row) notes.push(`Column ${at + 1} has no name, and is called ${column.name}.`);
       const reading = column.reading(columns);
       notes.push(...reading.notes);
-      return `${typedSql(db, `c${at}`, reading)} as ${identifier(column.name)}`;
+      return `${unstage(`c${at}`, reading)} as ${identifier(column.name)}`;
     });
     await db.run(
-      `create table ${identifier(table)} as select ${selected.join(", ")} from "raw text" as raw ` +
-        `where raw.line <> ${withdrawn ?? 0}; drop table "raw text"`,
+      `create table ${identifier(table)} as select ${selected.join(", ")} from "staged rows" as raw ` +
+        `where raw.line <> ${withdrawn ?? 0}; drop table "staged rows"`,
     );
     return notes;
   } finally {
     await grid.batches.return(undefined);
+  }
+}
+
+async function stageBody(
+  db: DuckDBConnection,
+  header: Header,
+  columns: Column[],
+  start: Row[],
+  batches: Grid["batches"],
+): Promise<ReturnType<Body["finish"]>> {
+  await db.run(`create table "staged rows" (line integer, ${columns.map((_, at) => `c${at} varchar`).join(", ")})`);
+  const rows: (string | null)[][] = [];
+  let inserting = Promise.resolve();
+  /** The database takes one batch while the next is read. */
+  async function flush(): Promise<void> {
+    await inserting;
+    inserting = insertStaged(db, columns.length + 1, rows.splice(0));
+    // A failure is thrown where this is next awaited.
+    inserting.catch(() => {});
+  }
+  const body = new Body(header, columns, (line, cells) => rows.push([String(line), ...cells.map(stage)]));
+  try {
+    for (const row of start) body.take(row);
+    for await (const batch of batches) {
+      for (const row of batch) body.take(row);
+      if (rows.length * columns.length >= CELLS_PER_INSERT) await flush();
+    }
+    const end = body.finish();
+    await flush();
+    return end;
+  } finally {
+    await inserting;
   }
 }
 

@@ -18,21 +18,22 @@ const GROUPED = {
   ".": /^(0|[1-9]\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})?(?:\.(\d+))?$/,
   ",": /^(0|[1-9]\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,(\d+))?$/,
 };
-const PHONE = /^\+\d[\d ]{7,}$/;
+const PHONE_OR_IP = /^\+\d[\d ]{7,}$|^\d{1,3}(?:\.(?:1\d\d|2[0-5]\d)){3}$/;
 
-/** Digits that are really a name are not numbers: those with a leading zero, past 2^53, or a phone's. */
+/** Digits that are really a name are not numbers: those with a leading zero, past 2^53, a phone's or a host's. */
 export function readNumber(text: string): WrittenNumber | undefined {
   if (text.length > 60) return undefined;
   if (PLAIN.test(text)) {
     if (!text.includes(".")) return { ".": text, ",": text, unit: "" };
     return { ".": text, ",": MAY_BE_THOUSANDS.test(text) ? text.replace(".", "") : undefined, unit: "" };
   }
-  if (!/[\d０-９]/.test(text) || PHONE.test(text)) return undefined;
+  if (!/[\d０-９]/.test(text) || PHONE_OR_IP.test(text)) return undefined;
   if (SCIENTIFIC.test(text)) {
     const plain = text.replace(",", ".").toLowerCase();
     return { ".": text.includes(",") ? undefined : plain, ",": text.includes(".") ? undefined : plain, unit: "" };
   }
-  const parts = DRESSED.exec(plainCharacters(text).replace(BRACKETED, "-$1$2$3"));
+  const typed = plainCharacters(text);
+  const parts = DRESSED.exec(typed.includes("(") ? typed.replace(BRACKETED, "-$1$2$3") : typed);
   if (!parts) return undefined;
   const [, outer = "", before = "", inner = "", digits = "", trailing = "", after = ""] = parts;
   const sign = outer + inner + trailing;
@@ -50,13 +51,13 @@ function ungroup(digits: string, mark: DecimalMark, percent: boolean): string | 
   if (!parts) return undefined;
   const whole = (parts[1] ?? "0").replace(/\D/g, "");
   const fraction = parts[2] ?? "";
-  if (!Number.isSafeInteger(Number(whole))) return undefined;
+  if (whole.length > 15 && !Number.isSafeInteger(Number(whole))) return undefined;
   if (percent) return `${whole.slice(0, -2) || "0"}.${whole.padStart(2, "0").slice(-2)}${fraction}`;
   return fraction ? `${whole}.${fraction}` : whole;
 }
 
 function plainCharacters(text: string): string {
-  if (!/[^ -~]/.test(text)) return text;
+  if (!/[！-～￠-￦−–’]|[^\S ]/.test(text)) return text;
   return text
     .replace(/[！-～￠-￦]/g, (wide) => wide.normalize("NFKC"))
     .replace(/\s/g, " ")

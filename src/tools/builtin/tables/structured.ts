@@ -1,15 +1,24 @@
-import { type DuckDBConnection, DuckDBListType, DuckDBStructType } from "@duckdb/node-api";
+import { randomUUID } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import {
+  type DuckDBConnection,
+  DuckDBListType,
+  DuckDBScalarFunction,
+  DuckDBStructType,
+  VARCHAR,
+} from "@duckdb/node-api";
 import { messageOf } from "../../../errors.js";
 import { quoted } from "./cells.js";
 import { Column, EXACT_PLACES } from "./columns.js";
-import { identifier, literal, typedSql, typesOf } from "./database.js";
+import { identifier, literal, typesOf } from "./database.js";
+import { stage, unstage } from "./staging.js";
 
 const MAX_JSON_VALUE_BYTES = 128_000_000;
 
 export async function loadParquet(db: DuckDBConnection, table: string, file: string): Promise<string[]> {
   await create(db, table, `select * from read_parquet(${fileLiteral(file)}, hive_partitioning = false)`, "Parquet");
-  await makeExact(db, table);
-  return [];
+  return makeExact(db, table);
 }
 
 /** Reads an array of objects, an object on each line, or an object that holds one such array. */
@@ -20,10 +29,14 @@ export async function loadJson(db: DuckDBConnection, table: string, file: string
     "dateformat = 'never %Y', timestampformat = 'never %Y', " +
     `maximum_object_size = ${Math.min(bytes + 1024, MAX_JSON_VALUE_BYTES)}`;
   await create(db, table, `select * from read_json(${fileLiteral(file)}, ${options})`, "JSON");
-  const notes = /\.json$/i.test(file) ? await unwrap(db, table) : [];
+  const notes = (await mayWrapRows(file)) ? await unwrap(db, table) : [];
   notes.push(...(await typeText(db, table)));
-  await makeExact(db, table);
-  return notes;
+  return [...notes, ...(await makeExact(db, table))];
+}
+
+/** An object may hold the rows. So may an array behind a byte-order mark, which DuckDB reads as one value. */
+async function mayWrapRows(file: string): Promise<boolean> {
+  return /\.json$/i.test(file) && /^(?:\ufeff|\s*\{)/.test(String(await buffer(createReadStream(file, { end: 1000 }))));
 }
 
 /** DuckDB takes a path as a pattern, which could match other files. */
@@ -55,6 +68,7 @@ async function unwrap(db: DuckDBConnection, table: string): Promise<string[]> {
   );
   const rest = top.columnNames().filter((name) => name !== path[0]);
   const aside = rest.length > 0 ? ` Set aside: ${rest.map(quoted).join(", ")}.` : "";
+  if (path.join() === "json" && rest.length === 0) return [];
   return [`The rows are the array ${quoted(path.join("."))}.${aside}`];
 }
 
@@ -70,7 +84,6 @@ function arraysIn(names: readonly string[], types: readonly unknown[]): string[]
 /** JSON has no dates, and often has amounts in quotes, so its text is read as a CSV's is. */
 async function typeText(db: DuckDBConnection, table: string): Promise<string[]> {
   const columns: Column[] = [];
-  const textOf = (name: string): string => `nullif(trim(${identifier(name)}), '')`;
   for (const [name, type] of await typesOf(db, table)) {
     if (type === "JSON") await alter(db, table, name, "VARCHAR", `${identifier(name)} ->> '$'`);
     else if (type !== "VARCHAR") continue;
@@ -86,17 +99,39 @@ async function typeText(db: DuckDBConnection, table: string): Promise<string[]> 
   for (const column of columns) {
     const reading = column.reading(columns);
     notes.push(...reading.notes);
-    if (reading.type === "VARCHAR") continue;
-    await alter(db, table, column.name, reading.type, typedSql(db, textOf(column.name), reading));
+    const source = identifier(column.name);
+    if (reading.form) {
+      await alter(db, table, column.name, "VARCHAR", `${registerStage(db, column)}(${source})`);
+      await alter(db, table, column.name, reading.type, unstage(source, reading));
+    } else await alter(db, table, column.name, "VARCHAR", `trim(replace(${source}, chr(160), ' '))`);
   }
   return notes;
 }
 
+function registerStage(db: DuckDBConnection, column: Column): string {
+  const name = `stage_${randomUUID().replaceAll("-", "")}`;
+  db.registerScalarFunction(
+    DuckDBScalarFunction.create({
+      name,
+      parameterTypes: [VARCHAR],
+      returnType: VARCHAR,
+      mainFunction(_info, input, output) {
+        input.visitColumnValues(0, (value, row) => output.setItem(row, stage(column.read(String(value ?? "").trim()))));
+        output.flush();
+      },
+    }),
+  );
+  return name;
+}
+
 /** Turns floating-point columns that hold only short decimals, such as money, into decimals, whose sums are exact. */
-async function makeExact(db: DuckDBConnection, table: string): Promise<void> {
+async function makeExact(db: DuckDBConnection, table: string): Promise<string[]> {
+  const notes: string[] = [];
   for (const [name, type] of await typesOf(db, table)) {
     if (type !== "DOUBLE") continue;
     const column = identifier(name);
+    const { rowsChanged } = await db.run(`update ${identifier(table)} set ${column} = null where isnan(${column})`);
+    if (rowsChanged > 0) notes.push(`Column ${quoted(name)}: read ${rowsChanged} NaN as NULL.`);
     const fits = (places: number): string =>
       `bool_and(abs(${column}) < 1e${15 - places} and round(${column}, ${places}) = ${column})`;
     const scales = [2, 4, EXACT_PLACES];
@@ -104,6 +139,7 @@ async function makeExact(db: DuckDBConnection, table: string): Promise<void> {
     const places = scales[found.getRows()[0]?.indexOf(true) ?? -1];
     if (places) await alter(db, table, name, `DECIMAL(38,${places})`, column);
   }
+  return notes;
 }
 
 async function alter(db: DuckDBConnection, table: string, name: string, type: string, value: string): Promise<void> {

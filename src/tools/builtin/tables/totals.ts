@@ -2,7 +2,7 @@ import type { Cell } from "./cells.js";
 import { placesOf } from "./columns.js";
 
 const TOTAL_WORD =
-  /(?:^|[^\p{L}])(?:(?:sub-?)?tota(?:ls?|le|al|ux)|sum|summa|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|suma|somme|razem|overall|итого|всего)(?:$|[^\p{L}])|^all(?: |$)|[合总總小共累] *[计計]|总和|汇总|합계|소계/iu;
+  /(?:^|[^\p{L}])(?:(?:sub-?)?tota(?:ls?|le|al|ux)|sum|summa|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|suma|somme|razem|overall|итого|всего)(?:$|[^\p{L}])|^all$|[合总總小共累] *[计計]|总和|汇总|합계|소계/iu;
 const MEAN_WORD = /^(?:average|avg\.?|mean|durchschnitt|moyenne|平均值?):?$/i;
 const MAX_OPEN_GROUPS = 200;
 const MARKS = [".", ","] as const;
