@@ -50,8 +50,8 @@ export interface Model {
   contextWindow: number;
   /** How often a transient failure is tried again. */
   retries: number;
-  /** Makes exactly one request, within a timeout. Throws `ModelError`, or the signal's reason. */
-  ask(request: ModelRequest, options: { signal: AbortSignal; callbacks?: Callbacks }): Promise<Reply>;
+  /** Makes exactly one request, within a timeout. Throws `ModelError`, or the signal's reason. `key` is its place in the journal. */
+  ask(request: ModelRequest, options: { signal: AbortSignal; callbacks?: Callbacks; key?: string }): Promise<Reply>;
 }
 
 /** Loads a tier's model when it is first needed. */

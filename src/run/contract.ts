@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { ERROR_CODES } from "../errors.js";
-import { effectSchema, jsonObjectSchema, jsonSchema, planSchema, stepSchema } from "../plan/schema.js";
+import { accessSchema } from "../plan/access.js";
+import { diffSchema } from "../plan/diff.js";
+import { jsonObjectSchema, jsonSchema, planSchema } from "../plan/schema.js";
 
 export const RUN_STATUSES = ["running", "waiting", "stopped", "done", "failed", "rejected", "cancelled"] as const;
 export type RunStatus = (typeof RUN_STATUSES)[number];
@@ -14,27 +16,10 @@ export const stepStateSchema = z.object({
 });
 export type StepState = z.infer<typeof stepStateSchema>;
 
-/** What one step may do with one tool, as a person judges it. */
-export const accessSchema = z.object({
-  tool: z.string(),
-  effect: effectSchema,
-  /** The arguments that name files. */
-  paths: z.array(z.string()),
-  /** The arguments that the plan leaves to a model or to data, and that nobody will be shown. */
-  free: z.array(z.string()),
-  /** Whether a person is asked about the call before it is made. */
-  asks: z.enum(["never", "maybe", "always"]),
-});
-export type Access = z.infer<typeof accessSchema>;
+export type { Access } from "../plan/access.js";
 
 export const revisionSchema = planSchema.extend({ revision: z.number() });
 export type Revision = z.infer<typeof revisionSchema>;
-
-export const diffSchema = z.object({
-  added: z.array(stepSchema),
-  removed: z.array(stepSchema),
-  changed: z.array(z.object({ before: stepSchema, after: stepSchema })),
-});
 
 const callSchema = z.object({ stepId: z.string(), tool: z.string(), args: jsonObjectSchema });
 
@@ -61,7 +46,8 @@ const callRequestSchema = z.object({
   tool: z.string(),
   /** Absent when the request covers the calls of an `each` step. */
   args: jsonObjectSchema.optional(),
-  calls: z.array(callSchema).optional(),
+  /** For an `each` step. `index` is the element. */
+  calls: z.array(callSchema.extend({ index: z.number() })).optional(),
   reason: z.string(),
 });
 

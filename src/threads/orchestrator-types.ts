@@ -1,11 +1,11 @@
 import type { Json } from "../json.js";
 import type { Plan } from "../plan/schema.js";
 import type { Decision, Run, RunStatus } from "../run/contract.js";
+import type { AutoApprove } from "../run/entries.js";
 import type { RunEvent } from "../run/events.js";
 import type { Limits } from "../run/limits.js";
 
-/** `true` approves a run's first plan; `"revisions"` approves its revisions too. */
-export type AutoApprove = boolean | "revisions";
+export type { AutoApprove };
 
 export interface StartInput {
   goal?: string;

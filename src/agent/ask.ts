@@ -1,0 +1,68 @@
+import { CountersignError } from "../errors.js";
+import { type Model, ModelError, type Reply } from "../models/model.js";
+import { countRequest } from "../models/tokens.js";
+import type { Tier } from "../plan/schema.js";
+import { backOff } from "../run/backoff.js";
+import type { Window } from "../run/entries.js";
+import { requestFor } from "./transcript.js";
+import type { Conversing } from "./work.js";
+
+/** A server that asks for a longer wait than this is out for now. */
+const LONGEST_WAIT_MS = 60_000;
+
+export interface Ask {
+  key: string;
+  model: Model;
+  tier: Tier;
+  window: Window;
+  /** Mends a reply before it is stored. */
+  mend?(reply: Reply): Reply;
+}
+
+/** The one way that a model is called: within the budgets, journalled, and tried again after a transient failure. */
+export async function ask(work: Conversing, { key, model, tier, window, mend }: Ask): Promise<Reply | ModelError> {
+  const { session, budget, callbacks, limits } = work;
+  const recorded = session.run.replies.get(key);
+  if (recorded) return recorded;
+  const request = requestFor(session.run, key, window);
+  const estimate = Number.isFinite(limits.tokens) ? countRequest(request) : 0;
+  for (let tries = 1; ; tries++) {
+    let reserved = 0;
+    let began = 0;
+    try {
+      await session.claim(() => {
+        budget.tokensInFlight -= reserved;
+        reserved = 0;
+        budget.check("model");
+        reserved = estimate;
+        budget.tokensInFlight += reserved;
+        return [{ type: "ask", key, model: model.name, tier, contextWindow: model.contextWindow, window }];
+      });
+      began = performance.now();
+      const received = await model.ask(request, { signal: session.signal, callbacks, key });
+      const reply = mend?.(received) ?? received;
+      await session.record({ type: "reply", key, reply, ms: Math.round(performance.now() - began) });
+      return reply;
+    } catch (error) {
+      if (!(error instanceof ModelError)) throw session.halt(error);
+      const overflow = error.kind === "overflow" || undefined;
+      await session.record({
+        type: "outage",
+        key,
+        error: error.message,
+        ms: Math.round(performance.now() - began),
+        overflow,
+      });
+      const { retryAfterMs = 0 } = error;
+      if (error.kind !== "transient" || tries > model.retries || retryAfterMs > LONGEST_WAIT_MS) return error;
+      await backOff(session, tries, retryAfterMs);
+    } finally {
+      budget.tokensInFlight -= reserved;
+    }
+  }
+}
+
+/** An outage is never a step's result: the run stops, and asks again when it is resumed. */
+export function stopForOutage({ session }: Conversing, error: ModelError): unknown {
+  return session.halt(new CountersignError("model_unavailable", error.message));
+}

@@ -1,0 +1,128 @@
+import { ModelError } from "../models/model.js";
+import { countMessage, countRequest, countTokens } from "../models/tokens.js";
+import type { Window } from "../run/entries.js";
+import { summaryKey } from "../run/keys.js";
+import { ask } from "./ask.js";
+import { shorten, startOf } from "./shorten.js";
+import { requestFor, turnMessages } from "./transcript.js";
+import type { Conversing } from "./work.js";
+
+/** Shares of the window. */
+const SUMMARIZE_AT = 0.7;
+const KEPT_TURNS = 0.2;
+const NOTES = 0.12;
+
+const RECENT_CALLS = 12;
+
+/**
+ * Keeps one conversation inside a model's window. Turns are only ever added, so that providers' caches hit, until
+ * the window is 70% full; then the older ones give way, all at once, to notes. The task always stays.
+ */
+export class ContextWindow {
+  private window: Window = { from: 0 };
+  private readonly turnSizes: number[] = [];
+  private headSize: number | undefined;
+  private ceiling = Number.POSITIVE_INFINITY;
+  private readonly work: Conversing;
+  private readonly scope: string;
+
+  constructor(work: Conversing, scope: string) {
+    this.work = work;
+    this.scope = scope;
+  }
+
+  /** Goes on from the window of a turn that is being replayed. */
+  adopt(window: Window): void {
+    this.window = window;
+  }
+
+  /** The server found the last request too long, so its real window is smaller than that request. */
+  shrink(turn: number): void {
+    const head = this.headSize ?? 0;
+    this.ceiling = head + this.sizeOf(this.window.from, turn) * 0.6;
+  }
+
+  /** The window for a turn, or `undefined` when not even the task fits. `squeeze` counts the server's refusals. */
+  async fit(turn: number, stated: number, paging: boolean, squeeze: number): Promise<Window | undefined> {
+    const { run } = this.work.session;
+    this.headSize ??= countRequest(requestFor(run, `${this.scope}/0`, { from: 0, paging: true }));
+    const head = this.headSize;
+    const size = Math.min(stated, this.ceiling);
+    const { from, memo } = this.window;
+    const total = head + countTokens(run.notes.get(memo ?? "")?.text ?? "") + this.sizeOf(from, turn);
+    if (head > size) return undefined;
+    if (total > size * SUMMARIZE_AT) {
+      const notesRoom = Math.min(size * NOTES, (size - head) / 2, 2000);
+      let kept = turn - 1;
+      while (
+        kept > from &&
+        this.sizeOf(kept - 1, turn) <= Math.min(size * KEPT_TURNS, size * SUMMARIZE_AT - head - notesRoom)
+      )
+        kept--;
+      if (head + notesRoom + this.sizeOf(kept, turn) > size) kept = turn;
+      if (kept > from)
+        this.window = {
+          from: kept,
+          memo: await this.writeNotes(summaryKey(`${this.scope}/${turn}`, squeeze), kept, notesRoom),
+        };
+    }
+    this.window = { ...this.window, paging: paging || undefined };
+    return this.window;
+  }
+
+  private sizeOf(from: number, to: number): number {
+    let sum = 0;
+    for (let turn = Math.max(from, 0); turn < to; turn++) {
+      const size =
+        this.turnSizes[turn] ??
+        turnMessages(this.work.session.run, `${this.scope}/${turn}`).reduce((all, one) => all + countMessage(one), 0);
+      this.turnSizes[turn] = size;
+      sum += size;
+    }
+    return sum;
+  }
+
+  /** Should the summary fail, the window still slides, with the earlier summary and the list of calls. */
+  private async writeNotes(key: string, to: number, room: number): Promise<string> {
+    const { session, models } = this.work;
+    if (session.run.notes.has(key)) return key;
+    const model = await models("fast");
+    const { from, memo } = this.window;
+    const window = { from, memo, summarize: { to, room: Math.floor(model.contextWindow * 0.8) } };
+    const reply = await ask(this.work, { key, model, tier: "fast", window });
+    const earlier =
+      session.run.notes
+        .get(memo ?? "")
+        ?.text.split("\n\n")
+        .slice(1)
+        .join("\n\n") ?? "";
+    const summary = (reply instanceof ModelError ? "" : reply.message.content.trim()) || earlier;
+    const calls = shorten(
+      `Your notes on the first ${to} turns, which are no longer shown. ${this.callsBefore(to)}`,
+      room * 0.4,
+    );
+    await session.record({ type: "note", key, text: `${calls}\n\n${shorten(summary, room * 0.6)}` });
+    return key;
+  }
+
+  private callsBefore(to: number): string {
+    const { run } = this.work.session;
+    const counts = new Map<string, number>();
+    const made: { name: string; args: string; failed: boolean }[] = [];
+    for (let turn = 0; turn < to; turn++) {
+      run.replies.get(`${this.scope}/${turn}`)?.message.calls.forEach(({ name, args }, position) => {
+        const key = `${this.scope}/${turn}/${position}`;
+        counts.set(name, (counts.get(name) ?? 0) + 1);
+        made.push({
+          name,
+          args,
+          failed: run.calls.get(key)?.result?.error !== undefined || run.notes.get(key)?.failed === true,
+        });
+      });
+    }
+    const latest = made
+      .slice(-RECENT_CALLS)
+      .map(({ name, args, failed }) => `${name}(${startOf(args, 25).replace(/\s+/g, " ")})${failed ? " failed" : ""}`);
+    return `Calls made: ${[...counts].map(([name, count]) => `${name} ×${count}`).join(", ") || "none"}. The latest: ${latest.join("; ")}`;
+  }
+}

@@ -1,0 +1,38 @@
+import type { JsonObject } from "../json.js";
+import type { FunctionSpec } from "../models/model.js";
+import type { Tier } from "../plan/schema.js";
+import type { Call } from "../tools/pipeline.js";
+import type { Tool } from "../tools/tool.js";
+
+/** How a piece of work stands when it hands back. */
+export type Outcome<Value> =
+  { status: "done"; value: Value } | { status: "failed"; error: string } | { status: "waiting" };
+
+/** What is made of a model's attempt to finish: an outcome, or a problem that goes back to it. */
+export type Verdict<Value> = Outcome<Value> | { status: "mend"; problem: string };
+
+/** A function that a model calls to end the conversation. */
+export interface Finisher<Value> {
+  spec: FunctionSpec;
+  accept(args: JsonObject): Verdict<Value>;
+}
+
+/** Everything that sets a planner, a reviewer or an agent step apart from the others. */
+export interface Conversation<Value> {
+  /** The scope key under which it is journalled. */
+  scope: string;
+  tier: Tier;
+  system: string;
+  /** The first user message, in about `room` tokens. It is written once, and read from the journal after that. */
+  prompt(room: number): string | Promise<string>;
+  /** By id, the whole of each text that the prompt may have cut short. */
+  pageable?(id: string): string | undefined;
+  tools: { tool: Tool; note?: string }[];
+  judge(tool: Tool, key: string, args: JsonObject): Pick<Call, "breach" | "concern">;
+  finishers: Finisher<Value>[];
+  /** For a reply with no call. */
+  acceptText(text: string): Verdict<Value>;
+  maxTurns: number;
+  /** The turns in which tools may be called; all of them by default. */
+  toolTurns?: number;
+}

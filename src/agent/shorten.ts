@@ -1,0 +1,46 @@
+import { countTokens } from "../models/tokens.js";
+
+/** No token is taken to stand for more characters than this, so that a huge text need not be counted whole. */
+const LONGEST_TOKEN = 8;
+
+export function fits(text: string, tokens: number): boolean {
+  return text.length <= tokens * LONGEST_TOKEN && countTokens(text) <= tokens;
+}
+
+/** The start of a text, in at most so many tokens. */
+export function startOf(text: string, tokens: number): string {
+  let part = text.slice(0, Math.max(0, tokens) * LONGEST_TOKEN);
+  for (let size = countTokens(part); part && size > tokens; size = countTokens(part)) {
+    part = part.slice(0, Math.floor(part.length * Math.min(0.98, tokens / size)));
+  }
+  return part.replace(/[\ud800-\udbff]$/, "");
+}
+
+/** A text in about so many tokens. What is left out is said to be, and the end is kept, since verdicts stand there. */
+export function shorten(text: string, tokens: number): string {
+  if (fits(text, tokens)) return text;
+  const head = startOf(text, Math.floor(tokens * 0.75) - 12);
+  const tail = text.slice(text.length - Math.floor(head.length / 5)).replace(/^[\udc00-\udfff]/, "");
+  const end = fits(tail, tokens / 4) ? tail : "";
+  return `${head} [… ${text.length - head.length - end.length} characters left out …] ${end}`;
+}
+
+/** Shares tokens among texts: the short ones get what they need, and the long ones equal parts of the rest. */
+export function shareOut(texts: readonly string[], tokens: number): number[] {
+  const sizes = texts.map((text, at) => ({ at, size: fits(text, tokens) ? countTokens(text) : tokens }));
+  const shares = texts.map(() => 0);
+  let left = tokens;
+  sizes
+    .sort((a, b) => a.size - b.size)
+    .forEach(({ at, size }, served) => {
+      const share = Math.floor(left / (texts.length - served));
+      shares[at] = share;
+      left -= Math.min(size, share);
+    });
+  return shares;
+}
+
+export function shortenAll(texts: readonly string[], tokens: number): string[] {
+  const shares = shareOut(texts, tokens);
+  return texts.map((text, at) => shorten(text, shares[at] ?? 0));
+}

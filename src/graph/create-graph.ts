@@ -1,0 +1,117 @@
+import type { BaseMessage } from "@langchain/core/messages";
+import type { BaseCheckpointSaver, LangGraphRunnableConfig } from "@langchain/langgraph";
+import { CountersignError } from "../errors.js";
+import { digest } from "../json.js";
+import type { Entry, StartEntry } from "../run/entries.js";
+import { Journal } from "../run/journal.js";
+import { Session } from "../run/session.js";
+import { eventOf } from "../run/view.js";
+import type { Attendance } from "./node.js";
+import type { Options } from "./options.js";
+import { openRuntime, type Runtime } from "./runtime.js";
+import { assertSameWorkspace, DEFAULT_USER, isGivenPlan, prepareStart } from "./starting.js";
+import type { GraphState } from "./state.js";
+import type { Graph } from "./wiring.js";
+
+export interface GraphOptions extends Options {
+  /** By default the storage's own. `true` or `false` mean what they do for any LangGraph subgraph. */
+  checkpointer?: BaseCheckpointSaver | boolean;
+}
+
+/** The compiled graph, for Studio, for scripts and for use as a subgraph. */
+export async function createGraph({ checkpointer, ...options }: GraphOptions = {}): Promise<Graph> {
+  const [runtime, { buildGraph }] = await Promise.all([openRuntime(options), import("./wiring.js")]);
+  return buildGraph(runtime, attendNodeByNode(runtime), checkpointer ?? (await runtime.storage.checkpointer()));
+}
+
+/** Nothing runs around a bare graph, so each node takes the lease and reads the journal for itself. */
+function attendNodeByNode(runtime: Runtime): Attendance {
+  const leaving = new Map<string, { session: Session; left: Promise<void> }>();
+  return async (state, config, starting) => {
+    const { threadId, taskId } = identify(config);
+    // An aborted invocation rejects at once, while its node is still waiting for its calls to end.
+    const previous = leaving.get(threadId);
+    if (previous?.session.halted) await previous.left;
+
+    const session = await Session.open(runtime.storage, new Journal(runtime.storage, threadId));
+    let markLeft = (): void => undefined;
+    leaving.set(threadId, { session, left: new Promise((resolve) => (markLeft = resolve)) });
+    const unfollow = session.follow(config.signal);
+    session.journal.listen((entry, run) => {
+      const event = eventOf(threadId, run, entry);
+      if (event) config.writer?.(event);
+    });
+    const leave = async (): Promise<void> => {
+      unfollow();
+      await session.close().finally(() => {
+        leaving.delete(threadId);
+        markLeft();
+      });
+    };
+
+    try {
+      const { runs } = session.journal;
+      // A task's id is the same when it is tried again, and new for each input.
+      const runId = starting ? digest([threadId, taskId]).slice(0, 16) : state.runId;
+      if (starting && !runs.some(({ start }) => start.runId === runId)) {
+        const start = await startFrom(runtime, state, threadId, runId, runs.length === 0);
+        const superseded: Entry = { type: "end", status: "cancelled" };
+        await session.write(() => (runs.length > 0 && !session.run.end ? [superseded, start] : [start]));
+      }
+      const run = runs.find(({ start }) => start.runId === runId);
+      if (!run) {
+        const message = `The checkpoint of thread "${threadId}" has no journal in this storage, so nothing shows what was approved or done. Use the storage that it was started with.`;
+        throw new CountersignError("unknown_thread", message);
+      }
+      if (!run.end) assertSameWorkspace(runtime, run);
+      await session.write(() => (run.stop && !run.end ? [{ type: "resume" }] : []));
+      return { session, run, autoApprove: false, leave };
+    } catch (error) {
+      await leave();
+      throw error;
+    }
+  };
+}
+
+/** Each use as a subgraph is a thread of its own in the journal, so that several can run side by side. */
+function identify({ configurable = {} }: LangGraphRunnableConfig): { threadId: string; taskId: string } {
+  const parents = String(configurable.checkpoint_ns).split("|");
+  const taskId = parents.pop() ?? "";
+  if (configurable.thread_id === undefined) {
+    throw new CountersignError(
+      "invalid_input",
+      `The graph pauses for approval, so it needs { configurable: { thread_id } }.`,
+    );
+  }
+  const threadId = String(configurable.thread_id);
+  return { threadId: parents.length ? `${threadId}.${digest(parents).slice(0, 12)}` : threadId, taskId };
+}
+
+async function startFrom(
+  runtime: Runtime,
+  state: GraphState,
+  threadId: string,
+  runId: string,
+  isFirst: boolean,
+): Promise<StartEntry> {
+  const last = state.messages.at(-1);
+  const said = last?.type === "human" ? last.text : undefined;
+  const plan = isGivenPlan(state.plan) || (!state.goal && !said) ? (state.plan ?? undefined) : undefined;
+  const goal = state.goal || (plan ? undefined : said);
+  const start = await prepareStart(runtime, {
+    threadId,
+    runId,
+    userId: DEFAULT_USER,
+    goal,
+    plan,
+    inputs: state.inputs,
+  });
+  return isFirst && said ? { ...start, earlier: exchanges(state.messages) } : start;
+}
+
+function exchanges(messages: BaseMessage[]): StartEntry["earlier"] {
+  return messages.flatMap((message, at) => {
+    const asked = messages[at - 1];
+    return message.type === "ai" && asked?.type === "human" ? [{ goal: asked.text, answer: message.text }] : [];
+  });
+}

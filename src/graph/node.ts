@@ -1,0 +1,49 @@
+import { CallbackManager } from "@langchain/core/callbacks/manager";
+import type { LangGraphRunnableConfig } from "@langchain/langgraph";
+import { CountersignError } from "../errors.js";
+import type { AutoApprove } from "../run/entries.js";
+import { type Phase, phaseOf } from "../run/phase.js";
+import type { RunRecord } from "../run/record.js";
+import type { Session } from "../run/session.js";
+import type { Runtime } from "./runtime.js";
+import { type GraphState, type GraphUpdate, mirror } from "./state.js";
+import { createWork, type Work } from "./work.js";
+
+/** A node's hold on its thread. */
+export interface Visit {
+  session: Session;
+  /** The run that the node is for, which a later one may have replaced. */
+  run: RunRecord;
+  autoApprove: AutoApprove;
+  leave(): Promise<void>;
+}
+
+/** How nodes come by their thread: from the orchestrator, which holds it throughout, or one by one on the bare graph. */
+export type Attendance = (state: GraphState, config: LangGraphRunnableConfig, starting: boolean) => Promise<Visit>;
+
+export type NodeBody = (work: Work, state: GraphState) => Promise<void>;
+type Node = (state: GraphState, config: LangGraphRunnableConfig) => Promise<GraphUpdate>;
+
+/** Makes nodes that act only in their own phase, and that leave the state a mirror of the journal. */
+export function nodeMaker(runtime: Runtime, attend: Attendance): (phase: Phase, body: NodeBody) => Node {
+  return (phase, body) => async (state, config) => {
+    const { session, run, autoApprove, leave } = await attend(state, config, phase === "planning");
+    try {
+      if (phaseOf(run) === "planning" && phase !== "planning") {
+        throw new CountersignError("invalid_input", "The run has no plan yet. Send the goal again.");
+      }
+      if (phaseOf(run) === phase) {
+        const callbacks = config.callbacks instanceof CallbackManager ? config.callbacks : undefined;
+        await body(createWork(runtime, session, autoApprove, callbacks), state).catch(async (error) => {
+          // What the approval node throws is its interrupt, or a refused decision.
+          if (phase === "approval") throw error;
+          await session.recordStop(session.halt(error));
+          if (!run.end) throw session.halted;
+        });
+      }
+      return mirror(run, state);
+    } finally {
+      await leave();
+    }
+  };
+}

@@ -1,0 +1,89 @@
+import { readdir } from "node:fs/promises";
+import type { Outcome, Verdict } from "../../agent/conversation.js";
+import { converse } from "../../agent/loop.js";
+import { shorten } from "../../agent/shorten.js";
+import { objectInText } from "../../agent/text-object.js";
+import { CountersignError } from "../../errors.js";
+import { asText, isJsonObject, type Json, type JsonObject } from "../../json.js";
+import { conformObject } from "../../plan/conform.js";
+import type { Plan } from "../../plan/schema.js";
+import { validatePlan } from "../../plan/validate.js";
+import { scopeKey } from "../../run/keys.js";
+import { finishedSteps } from "../../run/phase.js";
+import type { Work } from "../work.js";
+import { planningSystem, submitPlanSpec } from "./planner-prompt.js";
+
+const EXPLORE_TURNS = 6;
+const MEND_TURNS = 4;
+const FILES_SHOWN = 60;
+
+/** Has the model write a plan, after a look at the workspace if it wants one. The planner and the replanner both do this. */
+export function draftPlan(
+  work: Work,
+  actor: "planner" | "replanner",
+  situation: (room: number) => string | Promise<string>,
+): Promise<Outcome<Plan>> {
+  const { runtime, session, limits } = work;
+  const spec = submitPlanSpec(runtime);
+  const finished = finishedSteps(session.run);
+
+  function accept(submitted: JsonObject): Verdict<Plan> {
+    const { steps = [], answer } = conformObject(submitted, spec.parameters);
+    const said = answer === undefined || answer === "" ? undefined : asText(answer);
+    if (steps === null || (Array.isArray(steps) && steps.length === 0)) {
+      if (said || actor === "replanner") return { status: "done", value: { steps: [...finished], answer: said } };
+      return { status: "mend", problem: `Give "steps", or an "answer". Call submit_plan again.` };
+    }
+    try {
+      const tidied = Array.isArray(steps) ? steps.map(withoutBlanks) : steps;
+      // With a model there is a reviewer, who writes the answer from real results.
+      return {
+        status: "done",
+        value: validatePlan({ steps: tidied }, { catalog: runtime, maxSteps: limits.steps, finished }),
+      };
+    } catch (error) {
+      if (!(error instanceof CountersignError)) throw error;
+      return { status: "mend", problem: `${error.message}\nMend the plan, and call submit_plan again with all of it.` };
+    }
+  }
+
+  return converse(work, {
+    scope: scopeKey({ actor, revision: session.run.plans.length + 1 }),
+    tier: "strong",
+    system: planningSystem(actor, runtime),
+    prompt: async (room) => [await surroundings(work, room * 0.15), await situation(room * 0.85)].join("\n\n"),
+    tools: runtime.explore.map((tool) => ({ tool })),
+    judge: () => ({ breach: () => undefined, concern: () => undefined }),
+    finishers: [{ spec, accept }],
+    acceptText(text) {
+      const written = objectInText(text, ["steps", "answer"]);
+      return written
+        ? accept(written)
+        : { status: "mend", problem: `Call submit_plan: with "steps", or with no steps and the "answer".` };
+    },
+    toolTurns: EXPLORE_TURNS,
+    maxTurns: EXPLORE_TURNS + MEND_TURNS,
+  });
+}
+
+/** Some models fill in every field of a schema. An empty one means what an absent one does. */
+function withoutBlanks(step: Json): Json {
+  if (!isJsonObject(step)) return step;
+  const isBlank = (value: Json): boolean => value === "" || (isJsonObject(value) && Object.keys(value).length === 0);
+  return Object.fromEntries(Object.entries(step).filter(([, value]) => !isBlank(value)));
+}
+
+/** The top of the workspace costs a few tokens, and usually saves the turn that would list it. */
+async function surroundings({ session, runtime, workspace }: Work, room: number): Promise<string> {
+  const known = await session.fact("surroundings", async () => {
+    const today = `Today is ${new Date().toLocaleDateString("en-CA")}.`;
+    if (!runtime.explore.some(({ name }) => name === "list_files")) return today;
+    const entries = (await readdir(workspace.root, { withFileTypes: true })).filter(
+      ({ name }) => !name.startsWith("."),
+    );
+    const names = entries.slice(0, FILES_SHOWN).filter(({ name }) => workspace.admits(name));
+    const listed = JSON.stringify(names.map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name)));
+    return `${today} At the top of the workspace: ${listed}${entries.length > FILES_SHOWN ? " and more" : ""}`;
+  });
+  return shorten(asText(known), room);
+}

@@ -1,0 +1,77 @@
+import pLimit from "p-limit";
+import { CountersignError } from "../../errors.js";
+import { type Step, toolsOf } from "../../plan/schema.js";
+import type { Entry } from "../../run/entries.js";
+import { canGoOn, phaseOf } from "../../run/phase.js";
+import { isFinal, type RunRecord } from "../../run/record.js";
+import { requestId } from "../../run/requests.js";
+import { termsOf } from "../proposing.js";
+import type { Runtime } from "../runtime.js";
+import type { Work } from "../work.js";
+import { runStep } from "./step.js";
+
+/**
+ * Runs every step that can run, each the moment its needs are done. It is one node, since a LangGraph superstep
+ * waits for its slowest branch. When the run halts, nothing new starts, and what is in flight is awaited.
+ */
+export async function executor(work: Work): Promise<void> {
+  const { runtime, session, limits } = work;
+  const { run } = session;
+  await session.write(() => askAgainIfToolsChanged(runtime, run));
+  if (phaseOf(run) !== "executing") return;
+
+  const steps = new Map(run.plan?.plan.steps.map((step) => [step.id, step]));
+  const dependants = new Map([...steps.keys()].map((id): [string, string[]] => [id, []]));
+  for (const [id, needs] of run.plan?.needs ?? []) for (const need of needs) dependants.get(need)?.push(id);
+  const slots = pLimit(limits.concurrency);
+  const active = new Map<string, Promise<void>>();
+
+  function launch(id: string): void {
+    const step = steps.get(id);
+    if (!step || session.halted || active.has(id) || !canGoOn(run, id)) return;
+    const running = runStep(work, step, slots)
+      .catch((error) => void session.halt(error))
+      .then(() => {
+        active.delete(id);
+        for (const next of [id, ...(dependants.get(id) ?? [])]) launch(next);
+      });
+    active.set(id, running);
+  }
+
+  // A server records a decision while other branches are still at work.
+  const stopListening = session.journal.listen(({ type }) => {
+    if (type === "decision") for (const id of run.woken) launch(id);
+  });
+  for (const id of steps.keys()) launch(id);
+  while (active.size > 0) await Promise.all(active.values());
+  stopListening();
+  session.throwIfHalted();
+}
+
+/** An approval covers each tool's schema, effect and confirmation as they were. */
+function askAgainIfToolsChanged(runtime: Runtime, run: RunRecord): Entry[] {
+  if (phaseOf(run) !== "executing") return [];
+  const all: Step[] = run.plan?.plan.steps ?? [];
+  const unfinished = all.filter(({ id }) => !isFinal(run.state(id)));
+  assertToolsPresent(runtime, unfinished);
+  const terms = termsOf(runtime, all, unfinished);
+  const changed = Object.keys(terms.tools).filter((name) => terms.tools[name] !== run.approvedTools.get(name));
+  if (changed.length === 0) return [];
+  const key = `plan:${run.plans.length}:again-${run.requests.size}`;
+  const reason = `The definition of ${changed.join(", ")} has changed since this plan was shown.`;
+  return [{ type: "request", key, request: { id: requestId(run, key), kind: "plan", terms: { ...terms, reason } } }];
+}
+
+export function assertToolsPresent({ tools, roles }: Runtime, steps: readonly Step[]): void {
+  for (const step of steps) {
+    const tool = toolsOf(step).find((name) => !tools.has(name));
+    const missing = tool
+      ? `tool "${tool}"`
+      : step.role !== undefined && !Object.hasOwn(roles, step.role) && `role "${step.role}"`;
+    if (!missing) continue;
+    throw new CountersignError(
+      "invalid_config",
+      `Step "${step.id}" uses the ${missing}, which is not configured. Resume with the config that has it.`,
+    );
+  }
+}

@@ -1,0 +1,60 @@
+import type { Outcome, Verdict } from "../../agent/conversation.js";
+import { converse } from "../../agent/loop.js";
+import { objectInText } from "../../agent/text-object.js";
+import { asText, type JsonObject } from "../../json.js";
+import type { FunctionSpec } from "../../models/model.js";
+import type { EntryOf } from "../../run/entries.js";
+import type { Work } from "../work.js";
+
+export type Review = EntryOf<"review">;
+
+const SUBMIT_REVIEW: FunctionSpec = {
+  name: "submit_review",
+  description: "Hand in the verdict.",
+  parameters: {
+    type: "object",
+    properties: {
+      verdict: { type: "string", enum: ["pass", "revise"] },
+      answer: { type: "string" },
+      feedback: { type: "string" },
+    },
+    required: ["verdict"],
+  },
+};
+
+/** Has the model judge evidence in one call. The reviewer and a gate both do this. */
+export function judge(
+  work: Work,
+  key: string,
+  system: string,
+  prompt: (room: number) => string | Promise<string>,
+): Promise<Outcome<Review>> {
+  function accept({ verdict, answer, feedback }: JsonObject): Verdict<Review> {
+    const word = asText(verdict ?? "")
+      .trim()
+      .toLowerCase();
+    if (word !== "pass" && word !== "revise")
+      return { status: "mend", problem: `"verdict" must be "pass" or "revise".` };
+    const text = (value: JsonObject[string] | undefined): string | undefined => asText(value ?? "").trim() || undefined;
+    return {
+      status: "done",
+      value: { type: "review", key, verdict: word, answer: text(answer), feedback: text(feedback) },
+    };
+  }
+  return converse(work, {
+    scope: key,
+    tier: "strong",
+    system,
+    prompt,
+    tools: [],
+    judge: () => ({ breach: () => undefined, concern: () => undefined }),
+    finishers: [{ spec: SUBMIT_REVIEW, accept }],
+    acceptText(text) {
+      const written = objectInText(text, ["verdict"]);
+      return written
+        ? accept(written)
+        : { status: "mend", problem: `Call submit_review, with the verdict "pass" or "revise".` };
+    },
+    maxTurns: 4,
+  });
+}

@@ -1,0 +1,12 @@
+import type { Json } from "../../json.js";
+import { follow, ITEM, type Lookup } from "../../plan/references.js";
+import type { RunRecord } from "../../run/record.js";
+
+/** Reads references from the outputs of a run. Any path into a skipped step gives `null`. */
+export function lookupIn(run: RunRecord, item?: Json): Lookup {
+  return (reference) => {
+    if (reference.id === ITEM) return item === undefined ? reference.source : follow(item, reference);
+    const { status, output = null } = run.state(reference.id ?? "");
+    return status === "skipped" ? null : follow(output, reference);
+  };
+}

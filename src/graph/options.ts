@@ -1,0 +1,74 @@
+import { z } from "zod";
+import { CountersignError } from "../errors.js";
+import { isRecord } from "../json.js";
+import { modelOptionSchema } from "../models/settings.js";
+import { formatPath } from "../plan/catalog.js";
+import { type Plan, TIERS } from "../plan/schema.js";
+import { limitsSchema } from "../run/limits.js";
+import { didYouMean } from "../suggest.js";
+import { builtinsSchema } from "../tools/builtin/index.js";
+import { toolOptionSchema } from "../tools/registry.js";
+
+/** Returns a plan, or its text, for a goal; or nothing, to leave the goal to the model. */
+export type PlannerFunction = (
+  goal: string,
+  context: { threadId: string; userId: string },
+) => Plan | string | null | undefined | Promise<Plan | string | null | undefined>;
+
+const roleSchema = z.strictObject({
+  instructions: z.string(),
+  tier: z.enum(TIERS).optional(),
+  /** The most that a step in this role may be allowed. */
+  tools: z.array(z.string()).readonly().optional(),
+});
+export type Role = z.infer<typeof roleSchema>;
+
+const model = modelOptionSchema.optional();
+
+export const optionsSchema = z.strictObject({
+  model,
+  models: z.strictObject({ fast: model, standard: model, strong: model }).optional(),
+  tools: z.array(toolOptionSchema).readonly().optional(),
+  builtins: builtinsSchema.optional(),
+  roles: z.record(z.string(), roleSchema).optional(),
+  instructions: z.string().optional(),
+  planner: z
+    .custom<Plan | string | PlannerFunction>(
+      (value) => isRecord(value) || typeof value === "string" || typeof value === "function",
+      "give a plan, or a function that returns one",
+    )
+    .optional(),
+  explore: z.array(z.string()).readonly().optional(),
+  workspace: z.string().min(1).optional(),
+  storage: z.string().min(1).optional(),
+  limits: limitsSchema.optional(),
+});
+
+export type Options = z.infer<typeof optionsSchema>;
+
+/** Types the default export of a config file. */
+export function defineConfig(options: Options): Options {
+  return options;
+}
+
+/** Throws `invalid_config` with every fault. `what` names the value in the message. */
+export function parseSettings<Schema extends z.ZodObject>(
+  schema: Schema,
+  given: unknown,
+  what: string,
+): z.output<Schema> {
+  const parsed = schema.safeParse(given);
+  if (parsed.success) return parsed.data;
+  const faults = parsed.error.issues.flatMap((issue) => {
+    if (issue.code !== "unrecognized_keys") return `${formatPath(issue.path) || what}: ${issue.message}`;
+    const known = keysAt(schema, issue.path);
+    return issue.keys.map((key) => `"${formatPath([...issue.path, key])}" is unknown.${didYouMean(key, known)}`);
+  });
+  throw new CountersignError("invalid_config", `Invalid ${what}:\n  ${faults.join("\n  ")}`);
+}
+
+function keysAt(schema: unknown, path: readonly PropertyKey[]): string[] {
+  if (schema instanceof z.ZodOptional) return keysAt(schema.unwrap(), path);
+  if (!(schema instanceof z.ZodObject)) return [];
+  return path.length === 0 ? Object.keys(schema.shape) : keysAt(schema.shape[String(path[0])], path.slice(1));
+}

@@ -1,0 +1,45 @@
+import { z } from "zod";
+import { own } from "../json.js";
+import { argumentNames, type Catalog, type ToolInfo } from "./catalog.js";
+import { cover, hasUnseenCount, impliedPin, isSensitive, readPin } from "./grants.js";
+import { hasReference } from "./references.js";
+import { effectSchema, isToolStep, type Step, type ToolStep, toolsOf } from "./schema.js";
+
+/** What one step may do with one tool, as a person judges it. */
+export const accessSchema = z.object({
+  tool: z.string(),
+  effect: effectSchema,
+  /** The arguments that name files. */
+  paths: z.array(z.string()),
+  /** The arguments that the plan leaves to a model or to data, and that nobody will be shown. */
+  free: z.array(z.string()),
+  /** Whether a person is asked about the call before it is made. */
+  asks: z.enum(["never", "maybe", "always"]),
+});
+export type Access = z.infer<typeof accessSchema>;
+
+export function accessByStep(steps: readonly Step[], { tools }: Catalog): Record<string, Access[]> {
+  const accessOf = (step: Step): Access[] =>
+    toolsOf(step).flatMap((name) => {
+      const tool = tools.get(name);
+      if (!tool) return [];
+      const { free, asks } = isToolStep(step) ? ofToolStep(step, tool) : ofAgentStep(step, tool);
+      return [{ tool: name, effect: tool.effect, paths: [...tool.paths], free: asks === "always" ? [] : free, asks }];
+    });
+  return Object.fromEntries(steps.map((step) => [step.id, accessOf(step)]));
+}
+
+function ofAgentStep(step: Step, tool: ToolInfo): Pick<Access, "free" | "asks"> {
+  const pins = own(step.allow, tool.name) ?? {};
+  const isFree = (name: string): boolean => readPin(own(pins, name) ?? impliedPin(tool, pins, name) ?? null) === "any";
+  return { free: argumentNames(tool).filter(isFree), asks: tool.confirms };
+}
+
+function ofToolStep(step: ToolStep, tool: ToolInfo): Pick<Access, "free" | "asks"> {
+  const filled = Object.keys(step.args ?? {}).filter((name) => hasReference(step.args?.[name]));
+  const guarded = filled.filter((name) => isSensitive(tool, name) && readPin(cover(step, name) ?? null) !== "any");
+  const free = filled.filter((name) => !guarded.includes(name));
+  const unseen = guarded.some((name) => cover(step, name) === undefined) || hasUnseenCount(step, tool);
+  if (unseen || tool.confirms === "always") return { free, asks: "always" };
+  return { free, asks: guarded.length > 0 ? "maybe" : tool.confirms };
+}

@@ -1,0 +1,51 @@
+import { isJsonObject, type JsonObject } from "../json.js";
+import type { Effect } from "./schema.js";
+
+export type Path = (string | number)[];
+
+/** One thing wrong with a value, and where in it. */
+export interface Fault {
+  path: Path;
+  message: string;
+}
+
+/** What a plan needs to know of a tool. */
+export interface ToolInfo {
+  name: string;
+  effect: Effect;
+  paths: readonly string[];
+  confirms: "never" | "maybe" | "always";
+  /** The arguments, as JSON Schema. */
+  parameters: JsonObject;
+  faults(args: JsonObject): Fault[];
+}
+
+/** Everything that a plan may name. */
+export interface Catalog {
+  tools: ReadonlyMap<string, ToolInfo>;
+  roles: Readonly<Record<string, { tools?: readonly string[] }>>;
+}
+
+export function argumentNames(tool: ToolInfo): string[] {
+  const { properties } = tool.parameters;
+  return isJsonObject(properties) ? Object.keys(properties) : [];
+}
+
+export function isRequired(tool: ToolInfo, argument: string): boolean {
+  const { required } = tool.parameters;
+  return Array.isArray(required) && required.includes(argument);
+}
+
+export function takesArgument(tool: ToolInfo, argument: string): boolean {
+  const { properties, additionalProperties, patternProperties } = tool.parameters;
+  if (!isJsonObject(properties) || additionalProperties || patternProperties) return true;
+  return Object.hasOwn(properties, argument);
+}
+
+export function formatPath(path: readonly PropertyKey[]): string {
+  return path.map((key, at) => (typeof key === "number" ? `[${key}]` : `${at ? "." : ""}${String(key)}`)).join("");
+}
+
+export function formatFaults(faults: readonly Fault[]): string {
+  return faults.map(({ path, message }) => (path.length ? `${formatPath(path)}: ${message}` : message)).join("; ");
+}

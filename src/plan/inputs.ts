@@ -1,0 +1,79 @@
+import { messageOf } from "../errors.js";
+import { asText, type Json, type JsonObject, own, parseJson } from "../json.js";
+import { didYouMean } from "../suggest.js";
+import type { Fault, Path } from "./catalog.js";
+import {
+  follow,
+  INPUTS,
+  mapStrings,
+  parseTemplate,
+  type Reference,
+  referencesIn,
+  wholeReference,
+} from "./references.js";
+import type { Plan } from "./schema.js";
+
+/** The value of each declared input. Text given for an input whose default is not text is read as JSON. */
+export function inputValues(declared: Plan["inputs"] = {}, given: JsonObject, faults: Fault[]): JsonObject {
+  const names = Object.keys(declared);
+  for (const name of Object.keys(given).filter((name) => !names.includes(name))) {
+    const known = names.length ? `Its inputs are: ${names.join(", ")}.` : "It takes none.";
+    faults.push({ path: [], message: `The plan has no input "${name}". ${known}${didYouMean(name, names)}` });
+  }
+  const entries = Object.entries(declared).flatMap(([name, { default: fallback, description }]): [string, Json][] => {
+    const value = own(given, name);
+    if (value === undefined) {
+      if (fallback !== undefined) return [[name, fallback]];
+      const message = `The input "${name}"${description ? ` (${description})` : ""} has no value. Give one, as in --input ${name}=VALUE.`;
+      faults.push({ path: [INPUTS, name], message });
+      return [];
+    }
+    if (typeof value !== "string" || typeof (fallback ?? "") === "string") return [[name, value]];
+    const parsed = parseJson(value);
+    if (typeof parsed === typeof fallback) return [[name, parsed ?? null]];
+    const message = `The input "${name}" must be like its default, ${asText(fallback ?? null)}, but is "${value}".`;
+    faults.push({ path: [INPUTS, name], message });
+    return [];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** Puts inputs into a part of a plan, escaped so that they stay text. References to steps are left. */
+export function fillInputs(value: Json, inputs: JsonObject, path: Path, faults: Fault[]): Json {
+  const isGiven = (part: string | Reference): part is Reference =>
+    typeof part !== "string" && part.id === INPUTS && own(inputs, String(part.path[0])) !== undefined;
+
+  function fillOne(text: string): Json {
+    const whole = wholeReference(text);
+    if (whole && isGiven(whole)) return mapStrings(follow(inputs, whole), escapeBraces);
+    const parts = parseTemplate(text);
+    if (!parts.some(isGiven)) return text;
+    let filled = "";
+    let run = "";
+    const kept: string[] = [];
+    for (const part of parts) {
+      if (typeof part === "string") run += part;
+      else if (part.id === INPUTS && own(inputs, String(part.path[0])) !== undefined)
+        run += asText(follow(inputs, part));
+      else {
+        filled += escapeBraces(run) + part.source;
+        kept.push(part.source);
+        run = "";
+      }
+    }
+    filled += escapeBraces(run);
+    if (referencesIn(filled).length === kept.length) return filled;
+    throw new Error(`an input that ends in a backslash cannot stand right before ${kept[0]}.`);
+  }
+
+  try {
+    return Object.keys(inputs).length > 0 ? mapStrings(value, fillOne) : value;
+  } catch (error) {
+    faults.push({ path, message: `An input cannot be filled in: ${messageOf(error)}` });
+    return value;
+  }
+}
+
+function escapeBraces(text: string): string {
+  return text.replaceAll("{{", "\\{{");
+}

@@ -1,0 +1,138 @@
+import { asText, isJsonObject, type Json, own } from "../json.js";
+import { didYouMean } from "../suggest.js";
+import { formatPath, type Path } from "./catalog.js";
+import type { Step } from "./schema.js";
+
+/** `{{id.path}}`. `id` is absent when what stands between the braces is not a reference. */
+export interface Reference {
+  source: string;
+  id: string | undefined;
+  path: Path;
+}
+
+/** A reference that leads nowhere. It fails its step. */
+export class UnresolvedReference extends Error {}
+
+export type Lookup = (reference: Reference) => Json;
+
+/** Names that are not steps. */
+export const ITEM = "item";
+export const INPUTS = "inputs";
+
+const TOKEN = /\\\{\{|\{\{([^{}]*)\}\}/g;
+const HEAD = /^[\p{L}\p{N}_-]+/u;
+const SEGMENT = /\.([^.[\]]+)|\[(-?\d+)\]|\["([^"]*)"\]|\['([^']*)'\]/y;
+
+/** Splits text into references and the literal text between them. */
+export function parseTemplate(text: string): (string | Reference)[] {
+  const parts: (string | Reference)[] = [];
+  let literal = "";
+  let end = 0;
+  for (const match of text.matchAll(TOKEN)) {
+    literal += text.slice(end, match.index);
+    end = match.index + match[0].length;
+    if (match[1] === undefined) {
+      literal += "{{";
+      continue;
+    }
+    if (literal) parts.push(literal);
+    parts.push(parseReference(match[0], match[1].trim()));
+    literal = "";
+  }
+  literal += text.slice(end);
+  return literal ? [...parts, literal] : parts;
+}
+
+function parseReference(source: string, body: string): Reference {
+  const id = HEAD.exec(body)?.[0];
+  const path: Path = [];
+  for (let at = id?.length ?? 0; at < body.length; at = SEGMENT.lastIndex) {
+    SEGMENT.lastIndex = at;
+    const match = SEGMENT.exec(body);
+    if (!match) return { source, id: undefined, path: [] };
+    path.push(match[2] === undefined ? (match[1] ?? match[3] ?? match[4] ?? "") : Number(match[2]));
+  }
+  return { source, id, path };
+}
+
+/** The reference, when the value is one and nothing else. */
+export function wholeReference(value: Json): Reference | undefined {
+  const [only, ...rest] = typeof value === "string" ? parseTemplate(value) : [];
+  return typeof only === "object" && rest.length === 0 ? only : undefined;
+}
+
+/** Every reference in a value, with the place of the text that holds it. */
+export function referencesIn(value: Json | undefined, at: Path = []): (Reference & { at: Path })[] {
+  if (typeof value === "string") {
+    return parseTemplate(value).flatMap((part) => (typeof part === "string" ? [] : [{ ...part, at }]));
+  }
+  if (Array.isArray(value)) return value.flatMap((member, index) => referencesIn(member, [...at, index]));
+  if (!isJsonObject(value)) return [];
+  return Object.entries(value).flatMap(([key, member]) => referencesIn(member, [...at, key]));
+}
+
+export function hasReference(value: Json | undefined): boolean {
+  return referencesIn(value).length > 0;
+}
+
+/** The fields of a step in which references are read. */
+export const TEMPLATE_FIELDS = ["args", "task", "allow", "check", "each", "when"] as const;
+
+export function stepReferences(step: Step): (Reference & { at: Path })[] {
+  return TEMPLATE_FIELDS.flatMap((field) => referencesIn(step[field], [field]));
+}
+
+/** The steps that must finish first: those in `needs`, and those referred to. */
+export function stepNeeds(step: Step): string[] {
+  const referred = stepReferences(step).flatMap(({ id }) => (id && id !== ITEM && id !== INPUTS ? [id] : []));
+  return [...new Set([...(step.needs ?? []), ...referred])];
+}
+
+export function mapStrings(value: Json, change: (text: string) => Json): Json {
+  if (typeof value === "string") return change(value);
+  if (Array.isArray(value)) return value.map((member) => mapStrings(member, change));
+  if (!isJsonObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, mapStrings(member, change)]));
+}
+
+/** Replaces references in one pass, so what is put in is never read as a reference itself. */
+export function fill(value: Json, lookup: Lookup): Json {
+  return mapStrings(value, (text) => {
+    const whole = wholeReference(text);
+    return whole ? lookup(whole) : fillText(text, lookup);
+  });
+}
+
+export function fillText(text: string, lookup: Lookup): string {
+  return parseTemplate(text)
+    .map((part) => (typeof part === "string" ? part : asText(lookup(part))))
+    .join("");
+}
+
+/** A value with its escapes read, and its references left as they are written. */
+export function literal(value: Json): Json {
+  return fill(value, ({ source }) => source);
+}
+
+/** Walks a reference's path through a value. */
+export function follow(root: Json, { source, id = "", path }: Reference): Json {
+  return path.reduce<Json>((value, key, depth) => {
+    const next = member(value, key);
+    if (next !== undefined) return next;
+    const place = formatPath([id, ...path.slice(0, depth)]);
+    throw new UnresolvedReference(`${source} is not in the output: ${place} ${describe(value, String(key))}`);
+  }, root);
+}
+
+function member(value: Json, key: string | number): Json | undefined {
+  if (!Array.isArray(value)) return isJsonObject(value) ? own(value, String(key)) : undefined;
+  if (key === "length") return value.length;
+  return /^-?\d+$/.test(String(key)) ? value.at(Number(key)) : undefined;
+}
+
+function describe(value: Json, wanted: string): string {
+  if (Array.isArray(value)) return `is a list of ${value.length}${value.length ? "; pick an element, as in [0]" : ""}.`;
+  if (!isJsonObject(value)) return `is ${value === null ? "null" : `a ${typeof value}`}, which has no fields.`;
+  const fields = Object.keys(value).slice(0, 50);
+  return fields.length ? `has the fields ${fields.join(", ")}.${didYouMean(wanted, fields)}` : "has no fields.";
+}

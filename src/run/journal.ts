@@ -1,0 +1,125 @@
+import pLimit from "p-limit";
+import { CountersignError } from "../errors.js";
+import type { Row, Storage } from "../storage/storage.js";
+import type { Entry, Stored } from "./entries.js";
+import { statusOf } from "./phase.js";
+import { RunRecord } from "./record.js";
+
+export type EntryListener = (entry: Stored, run: RunRecord) => void;
+
+/** Decides what to write from the journal as it stands. It may run again, and may throw to refuse. */
+export type Compose = () => Entry[];
+
+/**
+ * One thread's journal. A write succeeds only if its writer has read everything before it; otherwise the writer
+ * catches up and decides again. So a check and the entry that rests on it are one atomic act, across processes.
+ */
+export class Journal {
+  readonly threadId: string;
+  readonly runs: RunRecord[] = [];
+  private seq = 0;
+  private readonly storage: Storage;
+  private readonly listeners = new Set<EntryListener>();
+  private readonly inTurn = pLimit(1);
+
+  constructor(storage: Storage, threadId: string) {
+    this.storage = storage;
+    this.threadId = threadId;
+  }
+
+  /** Reads a thread, which may not exist yet. */
+  static async read(storage: Storage, threadId: string): Promise<Journal> {
+    const journal = new Journal(storage, threadId);
+    await journal.refresh();
+    return journal;
+  }
+
+  /** The latest run. Throws `unknown_thread` when there is none. */
+  get run(): RunRecord {
+    const run = this.runs.at(-1);
+    if (run) return run;
+    throw new CountersignError("unknown_thread", `There is no thread "${this.threadId}" in this storage.`);
+  }
+
+  /** Hears of each entry from now on, whoever wrote it. Returns the way to stop. */
+  listen(listener: EntryListener): () => void {
+    this.listeners.add(listener);
+    return () => void this.listeners.delete(listener);
+  }
+
+  refresh(): Promise<void> {
+    return this.inTurn(() => this.catchUp());
+  }
+
+  write(compose: Compose, holder?: { leaseToken: string; worked(): number }): Promise<void> {
+    return this.inTurn(async () => {
+      for (let worked = 0; ; ) {
+        const entries = compose();
+        if (entries.length === 0) return;
+        worked += holder?.worked() ?? 0;
+        const at = Date.now();
+        const rows = entries.map((entry, position) => ({
+          seq: this.seq + position + 1,
+          data: JSON.stringify({ ...entry, at, worked: (position === 0 && worked) || undefined }),
+        }));
+        const outcome = await this.storage.append({
+          threadId: this.threadId,
+          rows,
+          index: this.indexAfter(entries, at),
+          leaseToken: holder?.leaseToken,
+          durable: entries.some(mustOutlastPower),
+        });
+        if (outcome === "written") return this.take(rows);
+        if (outcome === "fenced") throw leaseLost(this.threadId);
+        const seen = this.seq;
+        await this.catchUp();
+        if (this.seq === seen) throw new CountersignError("unknown_thread", `Thread "${this.threadId}" was deleted.`);
+      }
+    });
+  }
+
+  /** Every change of status is marked by an entry of its own, so the index needs no more than the last such entry. */
+  private indexAfter(
+    entries: Entry[],
+    at: number,
+  ): { userId: string; agent: string | null; status: string; updatedAt: number } {
+    const before = this.runs.at(-1);
+    const start = entries.findLast((entry) => entry.type === "start") ?? this.run.start;
+    let status: string = before && start === before.start ? statusOf(before) : "running";
+    for (const entry of entries) {
+      if (entry.type === "end") status = entry.status;
+      else if (start === before?.start && before.end) continue;
+      else if (entry.type === "stop") status = "stopped";
+      else if (entry.type === "pause" || (entry.type === "request" && entry.request.kind === "plan"))
+        status = "waiting";
+      else if (entry.type === "resume" || entry.type === "decision") status = "running";
+    }
+    return { userId: start.userId, agent: start.served?.agent ?? null, status, updatedAt: at };
+  }
+
+  private async catchUp(): Promise<void> {
+    this.take(await this.storage.read(this.threadId, this.seq));
+  }
+
+  private take(rows: Row[]): void {
+    for (const { seq, data } of rows) {
+      const entry: Stored = Object.assign(JSON.parse(data), { seq });
+      this.seq = seq;
+      if (entry.type === "start") this.runs.push(new RunRecord(entry));
+      this.run.apply(entry);
+      for (const listener of this.listeners) listener(entry, this.run);
+    }
+  }
+}
+
+/** A synced write also makes every write before it last. */
+function mustOutlastPower(entry: Entry): boolean {
+  return (entry.type === "call" && entry.effect === "once") || entry.type === "write" || entry.type === "decision";
+}
+
+export function leaseLost(threadId: string): CountersignError {
+  return new CountersignError(
+    "thread_busy",
+    `Another process has taken over thread "${threadId}", so this one stopped.`,
+  );
+}

@@ -1,0 +1,38 @@
+import type { Step } from "../plan/schema.js";
+import type { RunStatus } from "./contract.js";
+import { isFinal, isKept, type RunRecord } from "./record.js";
+
+export const PHASES = ["planning", "approval", "executing", "reviewing", "replanning", "ended"] as const;
+export type Phase = (typeof PHASES)[number];
+
+/** What a run needs next. It is read from the journal alone, so nothing written to the graph's state can change it. */
+export function phaseOf(run: RunRecord): Phase {
+  const { plan } = run;
+  if (run.end) return "ended";
+  if (!plan) return "planning";
+  if (plan.feedback !== undefined || plan.review) return "replanning";
+  if (plan.basis === undefined) return "approval";
+  for (const { request } of run.pending.values()) if (request.kind === "plan") return "approval";
+  if (plan.plan.steps.every(({ id }) => isFinal(run.state(id)))) return "reviewing";
+  return plan.plan.steps.some(({ id }) => canGoOn(run, id)) ? "executing" : "approval";
+}
+
+/** Whether a step has something to do: to start, to go on, or to be marked as blocked. */
+export function canGoOn(run: RunRecord, stepId: string): boolean {
+  const state = run.state(stepId);
+  if (isFinal(state)) return false;
+  if (state.status === "waiting") return run.woken.has(stepId);
+  const needs = (run.plan?.needs.get(stepId) ?? []).map((need) => run.state(need));
+  return needs.every(isKept) || needs.some((need) => isFinal(need) && !isKept(need));
+}
+
+/** The status by the journal, which cannot tell a run in hand from one whose process died. */
+export function statusOf(run: RunRecord): RunStatus {
+  if (run.end) return run.end.status;
+  if (run.pending.size > 0 && phaseOf(run) === "approval") return "waiting";
+  return run.stop ? "stopped" : "running";
+}
+
+export function finishedSteps(run: RunRecord): Step[] {
+  return run.plan?.plan.steps.filter(({ id }) => isKept(run.state(id))) ?? [];
+}

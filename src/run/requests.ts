@@ -1,0 +1,26 @@
+import { digest } from "../json.js";
+import type { Decision, PlanRequest, Request } from "./contract.js";
+import type { RunRecord } from "./record.js";
+import type { Session } from "./session.js";
+
+type WithoutId<Each> = Each extends unknown ? Omit<Each, "id"> : never;
+
+/** The same key in the same run always gives the same id. */
+export function requestId(run: RunRecord, key: string): string {
+  return digest([run.start.runId, key]).slice(0, 10);
+}
+
+/** The answer to a step's request, or `undefined` while it waits. The request is raised the first time. */
+export async function askPerson(
+  session: Session,
+  key: string,
+  request: WithoutId<Exclude<Request, PlanRequest>>,
+): Promise<Decision | undefined> {
+  const { run } = session;
+  await session.write(() =>
+    run.requests.has(key) || run.end
+      ? []
+      : [{ type: "request", key, request: { id: requestId(run, key), ...request } }],
+  );
+  return run.requests.get(key)?.decision;
+}

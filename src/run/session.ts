@@ -1,0 +1,182 @@
+import { setMaxListeners } from "node:events";
+import { CountersignError, messageOf } from "../errors.js";
+import type { Json } from "../json.js";
+import { isHeld, LEASE_MS, type Lease, newLease } from "../storage/lease.js";
+import type { Storage } from "../storage/storage.js";
+import type { Entry } from "./entries.js";
+import { type Compose, type Journal, leaseLost } from "./journal.js";
+import type { RunRecord } from "./record.js";
+
+/** How long `once` calls in flight are given to finish when a run is stopped. */
+const GRACE_MS = 5000;
+/** How soon a cancellation or a decision from another process is noticed. */
+const POLL_MS = 250;
+
+/** One process's turn at a thread: it holds the lease, and is the one place that says whether work may go on. */
+export class Session {
+  readonly journal: Journal;
+  /** Why nothing new may start. */
+  halted: unknown;
+  private readonly storage: Storage;
+  private readonly halting = new AbortController();
+  private readonly aborting = new AbortController();
+  private readonly abandoning = new AbortController();
+  private readonly poll: NodeJS.Timeout;
+  private readonly stopListening: () => void;
+  private grace: NodeJS.Timeout | undefined;
+  private lease: Lease;
+  private polling: Promise<void> | undefined;
+  private countedUntil = performance.now();
+
+  private constructor(storage: Storage, journal: Journal, lease: Lease) {
+    this.storage = storage;
+    this.journal = journal;
+    this.lease = lease;
+    setMaxListeners(0, this.halting.signal, this.aborting.signal, this.abandoning.signal);
+    // The timer also keeps the process alive while a tool waits on nothing else.
+    this.poll = setInterval(() => this.checkIn(), POLL_MS);
+    this.stopListening = journal.listen((entry) => {
+      if (entry.type === "end" && entry.by !== undefined && entry.status === "cancelled") {
+        this.abort(new CountersignError("interrupted", "The run was cancelled."));
+      }
+    });
+  }
+
+  /** Takes the thread's lease and brings the journal up to date. Throws `thread_busy` while another runner has it. */
+  static async open(storage: Storage, journal: Journal): Promise<Session> {
+    const { threadId } = journal;
+    const held = await storage.lease(threadId);
+    const lease = newLease();
+    if (isHeld(held) || !(await storage.swapLease(threadId, held?.token ?? null, lease))) {
+      throw new CountersignError(
+        "thread_busy",
+        `Thread "${threadId}" is being run already. Wait for it, or cancel it.`,
+      );
+    }
+    try {
+      await journal.refresh();
+    } catch (error) {
+      await storage.swapLease(threadId, lease.token, null);
+      throw error;
+    }
+    return new Session(storage, journal, lease);
+  }
+
+  get run(): RunRecord {
+    return this.journal.run;
+  }
+
+  /** Aborts as soon as nothing new may start: for waits between tries. */
+  get haltSignal(): AbortSignal {
+    return this.halting.signal;
+  }
+
+  /** Aborts when work in flight must end. */
+  get signal(): AbortSignal {
+    return this.aborting.signal;
+  }
+
+  /** Aborts a moment later: for `once` calls. */
+  get graceSignal(): AbortSignal {
+    return this.abandoning.signal;
+  }
+
+  get workedMs(): number {
+    return this.run.workedMs + performance.now() - this.countedUntil;
+  }
+
+  /** Starts nothing new, and lets what is in flight finish. Returns the first reason given. */
+  halt(reason: unknown): unknown {
+    this.halted ??= reason;
+    this.halting.abort(this.halted);
+    return this.halted;
+  }
+
+  /** Halts, and ends what is in flight too. */
+  abort(reason: unknown): void {
+    this.aborting.abort(this.halt(reason));
+    this.grace ??= setTimeout(() => this.abandoning.abort(this.halted), GRACE_MS).unref();
+  }
+
+  /** Aborts when a caller's signal does. Returns the way to stop following it. */
+  follow(signal: AbortSignal | undefined): () => void {
+    const stop = (): void =>
+      this.abort(new CountersignError("interrupted", "The run was interrupted. Resume it to carry on."));
+    if (signal?.aborted) stop();
+    if (signal) setMaxListeners(0, signal);
+    signal?.addEventListener("abort", stop);
+    return () => signal?.removeEventListener("abort", stop);
+  }
+
+  throwIfHalted(): void {
+    if (this.halted) throw this.halted;
+  }
+
+  /** Records what has happened. That is allowed after a halt, but never without the lease. */
+  record(...entries: Entry[]): Promise<void> {
+    return this.write(() => entries);
+  }
+
+  /** Records what is about to happen, unless the run has halted or been cancelled. */
+  claim(compose: Compose): Promise<void> {
+    return this.write(() => {
+      this.throwIfHalted();
+      return compose();
+    });
+  }
+
+  write(compose: Compose): Promise<void> {
+    const worked = (): number => {
+      const ms = Math.floor(performance.now() - this.countedUntil);
+      this.countedUntil += ms;
+      return ms;
+    };
+    return this.journal.write(compose, { leaseToken: this.lease.token, worked });
+  }
+
+  /** Reads a value from outside the first time that the run needs it, and from the journal ever after. */
+  async fact(key: string, read: () => Json | Promise<Json>): Promise<Json> {
+    if (!this.run.facts.has(key)) {
+      const value = await read();
+      await this.write(() => (this.run.facts.has(key) ? [] : [{ type: "fact", key, value }]));
+    }
+    return this.run.facts.get(key) ?? null;
+  }
+
+  /** Renews the lease when that is due. A process that was frozen learns here that it has lost it. */
+  async keepLease(): Promise<void> {
+    if (this.lease.until - Date.now() > (LEASE_MS * 2) / 3) return;
+    const renewed = newLease(this.lease.token);
+    if (await this.storage.swapLease(this.journal.threadId, renewed.token, renewed)) {
+      this.lease = renewed;
+      return;
+    }
+    const lost = leaseLost(this.journal.threadId);
+    this.abort(lost);
+    throw lost;
+  }
+
+  /** Records why the run cannot go on now, unless it has ended. */
+  async recordStop(cause: unknown): Promise<void> {
+    const code = cause instanceof CountersignError ? cause.code : "interrupted";
+    await this.write(() => (this.run.end ? [] : [{ type: "stop", error: { code, message: messageOf(cause) } }]));
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.poll);
+    clearTimeout(this.grace);
+    this.stopListening();
+    await this.polling;
+    await this.storage.swapLease(this.journal.threadId, this.lease.token, null);
+  }
+
+  /** A failure here is not the run's: if the storage stays away, the next write says so. */
+  private checkIn(): void {
+    this.polling ??= this.keepLease()
+      .then(() => this.journal.refresh())
+      .catch(() => undefined)
+      .finally(() => {
+        this.polling = undefined;
+      });
+  }
+}

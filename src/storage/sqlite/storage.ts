@@ -1,0 +1,119 @@
+import { join } from "node:path";
+import type { BaseCheckpointSaver } from "@langchain/langgraph";
+import type { Lease } from "../lease.js";
+import type { Append, Row, Storage, ThreadRow } from "../storage.js";
+import { openDatabase } from "./database.js";
+
+const SCHEMA = `
+  CREATE TABLE IF NOT EXISTS threads (
+    id TEXT PRIMARY KEY, user_id TEXT NOT NULL, agent TEXT, status TEXT NOT NULL,
+    seq INTEGER NOT NULL, updated_at INTEGER NOT NULL);
+  CREATE INDEX IF NOT EXISTS threads_by_time ON threads (updated_at);
+  CREATE INDEX IF NOT EXISTS threads_by_status ON threads (status, updated_at);
+  CREATE INDEX IF NOT EXISTS threads_by_user ON threads (user_id, updated_at);
+  CREATE INDEX IF NOT EXISTS threads_by_user_status ON threads (user_id, status, updated_at);
+  CREATE TABLE IF NOT EXISTS journal (
+    thread_id TEXT NOT NULL, seq INTEGER NOT NULL, data TEXT NOT NULL, PRIMARY KEY (thread_id, seq));
+  CREATE TABLE IF NOT EXISTS leases (thread_id TEXT PRIMARY KEY, token TEXT NOT NULL, data TEXT NOT NULL);
+  CREATE TABLE IF NOT EXISTS blobs (
+    thread_id TEXT NOT NULL, digest TEXT NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (thread_id, digest))`;
+
+const THREADS = `SELECT id, user_id AS userId, agent, status, seq, updated_at AS updatedAt, leases.data AS lease
+  FROM threads LEFT JOIN leases ON thread_id = id`;
+
+type StoredThread = Omit<ThreadRow, "lease"> & { lease: string | null };
+
+/** `folder` is absent for a storage that lives in memory. */
+export async function openSqliteStorage(folder: string | undefined): Promise<Storage> {
+  const db = await openDatabase(folder ? join(folder, "countersign.db") : ":memory:", SCHEMA);
+  const selectThread = db.prepare<[string], StoredThread>(`${THREADS} WHERE id = ?`);
+  const selectSeq = db.prepare<[string], { seq: number }>("SELECT seq FROM threads WHERE id = ?");
+  const selectRows = db.prepare<[string, number], Row>(
+    "SELECT seq, data FROM journal WHERE thread_id = ? AND seq > ? ORDER BY seq",
+  );
+  const selectLease = db.prepare<[string], { token: string; data: string }>(
+    "SELECT token, data FROM leases WHERE thread_id = ?",
+  );
+  const insertRow = db.prepare("INSERT INTO journal VALUES (?, ?, ?)");
+  const upsertThread = db.prepare(`INSERT INTO threads VALUES (@id, @userId, @agent, @status, @seq, @updatedAt)
+    ON CONFLICT DO UPDATE SET agent = @agent, status = @status, seq = @seq, updated_at = @updatedAt`);
+  const upsertLease = db.prepare("INSERT OR REPLACE INTO leases VALUES (?, ?, ?)");
+  const deleteLease = db.prepare("DELETE FROM leases WHERE thread_id = ?");
+  const toThread = (row: StoredThread): ThreadRow => ({ ...row, lease: JSON.parse(row.lease ?? "null") });
+
+  const append = db.transaction(({ threadId, rows, index, leaseToken }: Append) => {
+    if (leaseToken !== undefined && selectLease.get(threadId)?.token !== leaseToken) return "fenced";
+    const last = selectSeq.get(threadId)?.seq ?? 0;
+    if (rows[0]?.seq !== last + 1) return "behind";
+    for (const { seq, data } of rows) insertRow.run(threadId, seq, data);
+    upsertThread.run({ ...index, id: threadId, seq: last + rows.length });
+    return "written";
+  });
+
+  const swapLease = db.transaction((threadId: string, expected: string | null, next: Lease | null) => {
+    if ((selectLease.get(threadId)?.token ?? null) !== expected) return false;
+    if (next) upsertLease.run(threadId, next.token, JSON.stringify(next));
+    else deleteLease.run(threadId);
+    return true;
+  });
+
+  let saver: Promise<BaseCheckpointSaver> | undefined;
+  function checkpointer(): Promise<BaseCheckpointSaver> {
+    saver ??= import("@langchain/langgraph-checkpoint-sqlite").then(({ SqliteSaver }) => new SqliteSaver(db));
+    return saver;
+  }
+
+  return {
+    folder,
+    checkpointer,
+    async thread(id) {
+      const row = selectThread.get(id);
+      return row && toThread(row);
+    },
+    async threads({ statuses = [], userId, served, updatedBefore, limit, offset = 0 }) {
+      const conditions = [
+        statuses.length > 0 && `status IN (${statuses.map(() => "?")})`,
+        userId !== undefined && "user_id = ?",
+        updatedBefore !== undefined && "updated_at < ?",
+        served && "agent IS NOT NULL",
+      ].filter(Boolean);
+      const values = [...statuses, userId, updatedBefore, limit, offset].filter((value) => value !== undefined);
+      const sql = `${THREADS} WHERE ${conditions.join(" AND ") || 1} ORDER BY updated_at DESC LIMIT ? OFFSET ?`;
+      return db.prepare<unknown[], StoredThread>(sql).all(values).map(toThread);
+    },
+    read: async (threadId, afterSeq) => selectRows.all(threadId, afterSeq),
+    async append(change) {
+      if (!change.durable) return append.immediate(change);
+      db.pragma("synchronous = FULL");
+      try {
+        return append.immediate(change);
+      } finally {
+        db.pragma("synchronous = NORMAL");
+      }
+    },
+    lease: async (threadId) => JSON.parse(selectLease.get(threadId)?.data ?? "null"),
+    swapLease: async (threadId, expected, next) => swapLease.immediate(threadId, expected, next),
+    async putBlob(threadId, digest, bytes) {
+      db.prepare("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)").run(threadId, digest, bytes);
+    },
+    async getBlob(threadId, digest) {
+      const sql = "SELECT bytes FROM blobs WHERE thread_id = ? AND digest = ?";
+      return db.prepare<[string, string], { bytes: Uint8Array }>(sql).get(threadId, digest)?.bytes;
+    },
+    async delete(threadId) {
+      // Reading first makes the checkpointer create its tables, which deleting does not.
+      await (await checkpointer()).getTuple({ configurable: { thread_id: threadId } });
+      db.transaction(() => {
+        for (const table of ["checkpoints", "writes", "journal", "blobs"]) {
+          db.prepare(`DELETE FROM ${table} WHERE thread_id = ?`).run(threadId);
+        }
+        db.prepare("DELETE FROM threads WHERE id = ?").run(threadId);
+      }).immediate();
+    },
+    async compact() {
+      db.exec("PRAGMA incremental_vacuum");
+      db.pragma("wal_checkpoint(TRUNCATE)");
+    },
+    close: async () => void db.close(),
+  };
+}

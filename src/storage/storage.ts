@@ -1,0 +1,69 @@
+import type { BaseCheckpointSaver } from "@langchain/langgraph";
+import type { Lease } from "./lease.js";
+
+/** The layout of the stored data. A release opens every format up to its own. */
+export const FORMAT_VERSION = 1;
+
+/** One journal entry, as JSON text: that holds NUL and lone surrogates safely in any database. */
+export interface Row {
+  seq: number;
+  data: string;
+}
+
+/** The index of a thread, kept in step with its journal. */
+export interface ThreadRow {
+  id: string;
+  userId: string;
+  /** The served agent that the thread belongs to. `null` for a thread that no server carries on. */
+  agent: string | null;
+  status: string;
+  /** Of the last entry. */
+  seq: number;
+  updatedAt: number;
+  lease: Lease | null;
+}
+
+export interface Append {
+  threadId: string;
+  /** Their `seq` goes on from the last entry that the writer has read. The first row of all creates the thread. */
+  rows: Row[];
+  index: Pick<ThreadRow, "userId" | "agent" | "status" | "updatedAt">;
+  /** When given, the write is refused unless this lease is the thread's. */
+  leaseToken?: string;
+  /** The write must outlast a loss of power. */
+  durable: boolean;
+}
+
+export interface ThreadFilter {
+  statuses?: readonly string[];
+  userId?: string;
+  /** Only threads that have an agent. */
+  served?: boolean;
+  updatedBefore?: number;
+  limit: number;
+  offset?: number;
+}
+
+export interface Storage {
+  /** The folder on disk, if there is one. */
+  folder: string | undefined;
+  checkpointer(): Promise<BaseCheckpointSaver>;
+  thread(id: string): Promise<ThreadRow | undefined>;
+  /** The most recently changed first. */
+  threads(filter: ThreadFilter): Promise<ThreadRow[]>;
+  read(threadId: string, afterSeq: number): Promise<Row[]>;
+  /** All or nothing. `behind`: someone else wrote first. `fenced`: the lease is lost. */
+  append(append: Append): Promise<"written" | "behind" | "fenced">;
+  /** The thread's lease. It may be taken before the thread has any entry. */
+  lease(threadId: string): Promise<Lease | null>;
+  /** Sets the lease, if its token is still `expected`. */
+  swapLease(threadId: string, expected: string | null, next: Lease | null): Promise<boolean>;
+  /** The earlier contents of files, by digest. */
+  putBlob(threadId: string, digest: string, bytes: Uint8Array): Promise<void>;
+  getBlob(threadId: string, digest: string): Promise<Uint8Array | undefined>;
+  /** Removes a thread's journal, blobs and checkpoints. */
+  delete(threadId: string): Promise<void>;
+  /** Gives freed space back to the system. */
+  compact(): Promise<void>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,122 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { CountersignError } from "../errors.js";
+import type { Runtime } from "../graph/runtime.js";
+import type { Graph } from "../graph/wiring.js";
+import type { Run } from "../run/contract.js";
+import type { AutoApprove, Entry } from "../run/entries.js";
+import type { Journal } from "../run/journal.js";
+import { statusOf } from "../run/phase.js";
+import { Session } from "../run/session.js";
+import { eventOf, viewRun } from "../run/view.js";
+import type { RunOptions } from "./orchestrator-types.js";
+
+/** A runner whose run has paused or ended lets go within moments, so that is waited for. */
+const HANDOVER_MS = 3000;
+
+/** Holds threads and takes them through the graph. */
+export class Runner {
+  private readonly runtime: Runtime;
+  private readonly inHand = new Map<string, { session: Session; autoApprove: AutoApprove }>();
+  private readonly turns = new Set<Promise<unknown>>();
+  private readonly closing = new AbortController();
+  private graph: Promise<Graph> | undefined;
+
+  constructor(runtime: Runtime) {
+    this.runtime = runtime;
+  }
+
+  /** Does something with a thread while holding its lease. */
+  async holding<Result>(journal: Journal, act: (session: Session) => Promise<Result>): Promise<Result> {
+    if (this.closing.signal.aborted) throw new CountersignError("invalid_input", "The orchestrator is closed.");
+    const turn = this.takeLease(journal).then(async (session) => {
+      const unfollow = session.follow(this.closing.signal);
+      try {
+        return await act(session);
+      } finally {
+        unfollow();
+        await session.close();
+      }
+    });
+    this.turns.add(turn);
+    return turn.finally(() => this.turns.delete(turn));
+  }
+
+  /** Writes what `open` gives, which may refuse, and then runs the thread until it ends, stops or waits. */
+  run(journal: Journal, open: () => Entry[], { onEvent, signal, autoApprove = false }: RunOptions): Promise<Run> {
+    const { threadId } = journal;
+    return this.holding(journal, async (session) => {
+      const unfollow = session.follow(signal);
+      const stopListening = journal.listen((entry, run) => {
+        const event = onEvent && eventOf(threadId, run, entry);
+        try {
+          if (event) Promise.resolve(onEvent(structuredClone(event))).catch(() => undefined);
+        } catch {
+          // A listener's fault must not strand a run between an effect and its record.
+        }
+      });
+      this.inHand.set(threadId, { session, autoApprove });
+      try {
+        await session.write(open);
+        await this.drive(session);
+        return viewRun(threadId, session.run, true);
+      } finally {
+        this.inHand.delete(threadId);
+        stopListening();
+        unfollow();
+      }
+    });
+  }
+
+  /** Stops the runs in hand, and waits until they have let go. */
+  async close(): Promise<void> {
+    this.closing.abort();
+    await Promise.allSettled(this.turns);
+  }
+
+  private async takeLease(journal: Journal): Promise<Session> {
+    for (const deadline = Date.now() + HANDOVER_MS; ; await sleep(20)) {
+      try {
+        return await Session.open(this.runtime.storage, journal);
+      } catch (error) {
+        if (!(error instanceof CountersignError && error.code === "thread_busy")) throw error;
+        await journal.refresh();
+        if (Date.now() > deadline || journal.runs.length === 0 || statusOf(journal.run) === "running") throw error;
+      }
+    }
+  }
+
+  private async drive(session: Session): Promise<void> {
+    const { run, journal } = session;
+    const config = { configurable: { thread_id: journal.threadId } };
+    const graph = await this.loadGraph();
+    const checkpointer = await this.runtime.storage.checkpointer();
+    try {
+      do {
+        const stored = run.plan && (await checkpointer.getTuple(config))?.checkpoint.channel_values;
+        // Without a checkpoint of this run, the graph starts over and catches up from the journal.
+        await graph.invoke(stored?.runId === run.start.runId && stored.phase !== "ended" ? null : {}, config);
+        await journal.refresh();
+      } while (statusOf(run) === "running");
+    } catch (error) {
+      if (!run.stop) await session.recordStop(error);
+      if (!(error instanceof CountersignError) || error.code === "thread_busy") throw error;
+    }
+  }
+
+  /** LangGraph is loaded only to run, so that commands which read start fast. */
+  private loadGraph(): Promise<Graph> {
+    this.graph ??= Promise.all([import("../graph/wiring.js"), this.runtime.storage.checkpointer()]).then(
+      ([{ buildGraph }, checkpointer]) =>
+        buildGraph(
+          this.runtime,
+          async (_state, config) => {
+            const held = this.inHand.get(config.configurable?.thread_id);
+            if (!held) throw new CountersignError("thread_busy", "The thread is not in this orchestrator's hands.");
+            return { ...held, run: held.session.run, leave: async () => undefined };
+          },
+          checkpointer,
+        ),
+    );
+    return this.graph;
+  }
+}

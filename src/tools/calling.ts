@@ -1,0 +1,19 @@
+import type { CallbackManager } from "@langchain/core/callbacks/manager";
+import type { LimitFunction } from "p-limit";
+import type { Budget } from "../run/budget.js";
+import type { Session } from "../run/session.js";
+import type { Storage } from "../storage/storage.js";
+import type { Tool } from "./tool.js";
+import type { Workspace } from "./workspace.js";
+
+/** What the calls of one session share. */
+export interface Calling {
+  session: Session;
+  budget: Budget;
+  storage: Storage;
+  tools: ReadonlyMap<string, Tool>;
+  workspace: Workspace;
+  callbacks: CallbackManager | undefined;
+  /** One queue for each set of `once` calls that must not run side by side. */
+  queues: Map<string, LimitFunction>;
+}

@@ -1,0 +1,44 @@
+import { isRecord } from "../json.js";
+
+/** A call was cut off after it began, so whether it had its effect is not known. */
+export class NoAnswer extends Error {}
+
+const LOST = [
+  "ECONNRESET",
+  "ECONNABORTED",
+  "EPIPE",
+  "ETIMEDOUT",
+  "UND_ERR_SOCKET",
+  "UND_ERR_HEADERS_TIMEOUT",
+  "UND_ERR_BODY_TIMEOUT",
+];
+const NOT_REACHED = [
+  "ECONNREFUSED",
+  "EAI_AGAIN",
+  "ENETUNREACH",
+  "EHOSTUNREACH",
+  "UND_ERR_CONNECT_TIMEOUT",
+  "EBUSY",
+  "EMFILE",
+];
+const BUSY_STATUSES = [408, 429, 500, 502, 503, 504];
+
+function causes(error: unknown, depth = 5): Record<string, unknown>[] {
+  return isRecord(error) && depth > 0 ? [error, ...causes(error.cause, depth - 1)] : [];
+}
+
+export function gotNoAnswer(error: unknown): boolean {
+  return causes(error).some(
+    (one) => one instanceof NoAnswer || one.name === "TimeoutError" || LOST.includes(String(one.code)),
+  );
+}
+
+/** Whether the same call may well work in a moment. */
+export function isTransient(error: unknown): boolean {
+  return causes(error).some(
+    (one) =>
+      one.transient === true ||
+      [...LOST, ...NOT_REACHED].includes(String(one.code)) ||
+      BUSY_STATUSES.includes(Number(one.status ?? one.statusCode)),
+  );
+}

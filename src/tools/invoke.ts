@@ -1,0 +1,161 @@
+import { createHash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { messageOf } from "../errors.js";
+import { digest, type Json, type JsonObject, toJson } from "../json.js";
+import { backOff } from "../run/backoff.js";
+import type { ResultEntry } from "../run/entries.js";
+import type { RunRecord } from "../run/record.js";
+import { Question } from "./builtin/ask-user.js";
+import type { BuiltinContext } from "./builtin/builtin.js";
+import type { Calling } from "./calling.js";
+import { gotNoAnswer, isTransient, NoAnswer } from "./failures.js";
+import type { Tool } from "./tool.js";
+import { writeInWorkspace } from "./write.js";
+
+/** The longest output that is kept, in characters of JSON. */
+const MAX_OUTPUT = 32_000_000;
+
+/** A call that has passed every check. `value` is `args` as the tool's schema parsed them. */
+export interface CheckedCall {
+  key: string;
+  tool: Tool;
+  args: JsonObject;
+  value: Record<string, unknown>;
+}
+
+export function idempotencyKey(run: RunRecord, key: string): string {
+  return digest([run.start.runId, key]);
+}
+
+export function contentDigest(bytes: Uint8Array): string {
+  return createHash("sha256").update(bytes).digest("hex");
+}
+
+/** Journals the intent, makes the call, and journals the result. Only a call that is safe to repeat is tried again. */
+export async function invoke(calling: Calling, call: CheckedCall): Promise<ResultEntry | Question> {
+  const { session, budget } = calling;
+  const { key, tool, args } = call;
+  for (let tries = 1; ; tries++) {
+    await session.claim(() => {
+      budget.check("tool");
+      return [{ type: "call", key, tool: tool.name, args, effect: tool.effect }];
+    });
+    await session.keepLease();
+    const began = performance.now();
+    let outcome: Pick<ResultEntry, "output" | "error" | "open">;
+    try {
+      outcome = { output: await observed(calling, call) };
+    } catch (error) {
+      if (error instanceof Question) return error;
+      const again = tool.effect === "once" ? gotNoAnswer(error) : tries <= tool.retries && isTransient(error);
+      const aborted = (tool.effect === "once" ? session.graceSignal : session.signal).aborted;
+      outcome = {
+        error: messageOf(error) || "The tool failed and gave no reason.",
+        ...(again || aborted ? { open: true } : {}),
+      };
+    }
+    const result: ResultEntry = { type: "result", key, ...outcome, ms: Math.round(performance.now() - began) };
+    await session.record(result);
+    if (!result.open || tool.effect === "once") return result;
+    await backOff(session, tries);
+  }
+}
+
+/** Makes the call in sight of LangChain's callbacks. */
+async function observed(calling: Calling, call: CheckedCall): Promise<Json> {
+  const { name } = call.tool;
+  const { callbacks } = calling;
+  const watcher = callbacks?.handlers.length
+    ? await callbacks.handleToolStart(
+        { lc: 1, type: "not_implemented", id: [name] },
+        JSON.stringify(call.args),
+        undefined,
+        undefined,
+        undefined,
+        undefined,
+        name,
+      )
+    : undefined;
+  try {
+    const output = storable(await timed(calling, call));
+    await watcher?.handleToolEnd(output);
+    return output;
+  } catch (error) {
+    await watcher?.handleToolError(error);
+    throw error;
+  }
+}
+
+/** The call has been made by now, so a result that cannot be kept must not pass for a call that failed. */
+function storable(output: unknown): Json {
+  try {
+    const json = toJson(output);
+    if (JSON.stringify(json).length <= MAX_OUTPUT) return json;
+    throw new Error("it is over 32 MB");
+  } catch (error) {
+    throw new NoAnswer(`The tool ran, but its result cannot be kept: ${messageOf(error)}.`);
+  }
+}
+
+/** Ends on time even when the tool pays no heed to its signal. */
+async function timed(calling: Calling, call: CheckedCall): Promise<unknown> {
+  const { tool, value } = call;
+  const stopping = tool.effect === "once" ? calling.session.graceSignal : calling.session.signal;
+  const controller = new AbortController();
+  let cutOff: (reason: NoAnswer) => void = () => undefined;
+  const cut = new Promise<never>((_resolve, reject) => {
+    cutOff = (reason) => {
+      reject(reason);
+      controller.abort(reason);
+    };
+  });
+  const stop = (): void => cutOff(new NoAnswer("The run was stopped during the call."));
+  const timer = setTimeout(
+    () => cutOff(new NoAnswer(`${tool.name} timed out after ${tool.timeoutMs} ms.`)),
+    tool.timeoutMs,
+  );
+  stopping.addEventListener("abort", stop);
+  try {
+    stopping.throwIfAborted();
+    const work = async (): Promise<unknown> =>
+      (calling.session.run.writes.has(call.key) && (await earlierWrite(calling, call.key))) ||
+      tool.run(value, contextOf(calling, call.key, controller.signal));
+    return await Promise.race([cut, work()]);
+  } finally {
+    clearTimeout(timer);
+    stopping.removeEventListener("abort", stop);
+  }
+}
+
+/** A write that landed just before a crash is not made again: an edit would be applied twice. */
+async function earlierWrite({ session, workspace }: Calling, key: string): Promise<Json> {
+  const { path = "", after, bytes = 0 } = session.run.writes.get(key) ?? {};
+  const now = await readFile(workspace.resolve(path)).then(contentDigest, () => null);
+  return now === after ? { path, bytes } : null;
+}
+
+function contextOf({ session, storage, workspace }: Calling, key: string, signal: AbortSignal): BuiltinContext {
+  const { threadId } = session.journal;
+  return {
+    signal,
+    threadId,
+    idempotencyKey: idempotencyKey(session.run, key),
+    workspace: workspace.root,
+    userId: session.run.start.userId,
+    files: workspace,
+    write: (target, content) =>
+      writeInWorkspace(workspace, target, content, async ({ path, before, after }) => {
+        signal.throwIfAborted();
+        const earlier = before && contentDigest(before);
+        if (before && earlier) await storage.putBlob(threadId, earlier, before);
+        await session.record({
+          type: "write",
+          key,
+          path,
+          before: earlier,
+          after: contentDigest(after),
+          bytes: after.length,
+        });
+      }),
+  };
+}

@@ -1,0 +1,206 @@
+import pLimit from "p-limit";
+import { digest, isJsonObject, type Json, type JsonObject } from "../json.js";
+import { argumentNames, formatFaults, takesArgument } from "../plan/catalog.js";
+import type { Decision, Request } from "../run/contract.js";
+import type { ResultEntry } from "../run/entries.js";
+import { scopeOf } from "../run/keys.js";
+import { askPerson } from "../run/requests.js";
+import { Question } from "./builtin/ask-user.js";
+import type { Calling } from "./calling.js";
+import { type CheckedCall, idempotencyKey, invoke } from "./invoke.js";
+import type { Tool } from "./tool.js";
+import { twinOf } from "./twins.js";
+
+/** A call that a step wants made, with the step's own say on it. */
+export interface Call {
+  key: string;
+  tool: Tool;
+  args: JsonObject;
+  /** Why the arguments are outside the step's grant. */
+  breach(): string | undefined;
+  /** Why a person must see the call first. Asked only of a call that would otherwise be made. */
+  concern(): string | undefined;
+  /** A person's answer to a request that listed this call among others. */
+  decision?: Decision;
+}
+
+/** The call's last word, or `"waiting"` for a person. */
+export type CallOutcome = ResultEntry | "waiting";
+
+/**
+ * The one way that a tool is called: validate, check the grant, look for a twin, confirm, then journal and run.
+ * Entered again with the same key, it goes on from where it stopped.
+ */
+export async function callTool(calling: Calling, call: Call): Promise<CallOutcome> {
+  const { run } = calling.session;
+  const begun = run.calls.get(call.key);
+  if (begun?.result && !begun.result.open) return begun.result;
+  if (run.requests.has(`${call.key}?question`)) return relayQuestion(calling, call, "");
+  if (begun && (begun.effect === "once" || call.tool.effect === "once")) {
+    const settled = await settleUnfinished(calling, { ...call, args: begun.args });
+    if (settled) return settled;
+  }
+  const decision = call.decision ?? run.requests.get(`${call.key}?call`)?.decision;
+  const edited = decision?.type === "edit" && isJsonObject(decision.args) ? decision.args : undefined;
+  const wanted: Call = { ...call, args: begun?.args ?? edited ?? call.args, decision };
+  if (decision?.type === "reject" || decision?.type === "respond") return decline(calling, wanted, decision);
+
+  const parsed = await parseArguments(wanted);
+  if (typeof parsed === "string") return refuse(calling, wanted, parsed);
+  const outside = edited ? undefined : attempt(call.breach);
+  if (outside) return refuse(calling, wanted, `The call was refused, as it is outside the approved plan: ${outside}.`);
+  const checked = { ...wanted, value: parsed };
+  if (begun) return make(calling, checked);
+  return call.tool.effect === "once"
+    ? oneAtATime(calling, checked, () => admitOnce(calling, checked))
+    : admit(calling, checked);
+}
+
+/** The arguments as the tool takes them, or what is wrong with them. */
+export async function parseArguments({
+  tool,
+  args,
+}: Pick<Call, "tool" | "args">): Promise<Record<string, unknown> | string> {
+  const stray = Object.keys(args).find((name) => !takesArgument(tool, name));
+  if (stray !== undefined)
+    return `${tool.name} has no argument "${stray}". It takes: ${argumentNames(tool).join(", ") || "none"}.`;
+  const parsed = await tool.parse(args);
+  return "value" in parsed ? parsed.value : `Bad arguments for ${tool.name}: ${formatFaults(parsed.faults)}`;
+}
+
+/** A check that cannot be made has failed. */
+function attempt(check: () => string | undefined): string | undefined {
+  try {
+    return check();
+  } catch (error) {
+    return String(error instanceof Error ? error.message : error);
+  }
+}
+
+/** Whether the tool itself wants this call confirmed. A predicate that throws does. */
+export async function wantsConfirmation(tool: Tool, value: Record<string, unknown>): Promise<boolean> {
+  try {
+    return Boolean(typeof tool.confirm === "function" ? await tool.confirm(value) : tool.confirm);
+  } catch {
+    return true;
+  }
+}
+
+/** Twins take turns, so that the second learns how the first ended. Calls approved as separate run side by side. */
+async function oneAtATime(
+  calling: Calling,
+  { key, tool, args }: Call,
+  work: () => Promise<CallOutcome>,
+): Promise<CallOutcome> {
+  const { run } = calling.session;
+  const name = digest([tool.name, args, run.plan?.signed ? run.originOf(key) : ""]);
+  const queue = calling.queues.get(name) ?? pLimit(1);
+  calling.queues.set(name, queue);
+  try {
+    return await queue(work);
+  } finally {
+    if (queue.activeCount + queue.pendingCount === 0) calling.queues.delete(name);
+  }
+}
+
+async function admitOnce(calling: Calling, call: Call & CheckedCall): Promise<CallOutcome> {
+  const twin = twinOf(calling.session.run, call.key, call.tool.name, call.args);
+  if (!twin) return admit(calling, call);
+  if (twin.outcome === "succeeded") return answer(calling, call, "twin", { output: twin.result });
+  const how = twin.outcome === "failed" ? `and failed: ${twin.result}` : "and never answered.";
+  const reason = `The same call was made before, by step "${twin.stepId}", ${how}`;
+  return (await raiseDoubt(calling, call, "twin", reason, twin.key)) ?? make(calling, call);
+}
+
+async function admit(calling: Calling, call: Call & CheckedCall): Promise<CallOutcome> {
+  if (call.decision) return make(calling, call);
+  const { key, tool } = call;
+  const asked = calling.session.run.requests.has(`${key}?call`);
+  const reason =
+    attempt(call.concern) ??
+    ((asked || (await wantsConfirmation(tool, call.value))) && `${tool.name} is confirmed before it is called.`);
+  if (!reason) return make(calling, call);
+  await askPerson(calling.session, `${key}?call`, { kind: "call", ...describe(call), reason });
+  return "waiting";
+}
+
+async function make(calling: Calling, call: Call & CheckedCall): Promise<CallOutcome> {
+  const result = await invoke(calling, call);
+  if (result instanceof Question) return relayQuestion(calling, call, result.message);
+  if (!result.open) return result;
+  calling.session.throwIfHalted();
+  return (await settleUnfinished(calling, call)) ?? "waiting";
+}
+
+/** For a `once` call that began and has no last word. Gives nothing when a person says to make it again. */
+function settleUnfinished(calling: Calling, call: Call): Promise<CallOutcome | undefined> {
+  const { attempts, result } = calling.session.run.calls.get(call.key) ?? {};
+  const cause = result?.error ?? "The process ended during the call.";
+  return raiseDoubt(calling, call, String(attempts), `${cause} It is not known whether it had its effect.`, call.key);
+}
+
+async function raiseDoubt(
+  calling: Calling,
+  call: Call,
+  name: string,
+  reason: string,
+  doubted: string,
+): Promise<CallOutcome | undefined> {
+  const { session } = calling;
+  const decision = await askPerson(session, `${call.key}?doubt-${name}`, {
+    kind: "doubt",
+    ...describe(call),
+    reason,
+    idempotencyKey: idempotencyKey(session.run, doubted),
+  });
+  if (!decision) return "waiting";
+  if (decision.type === "happened")
+    return answer(calling, call, "happened", { output: decision.message ?? "A person confirmed that it happened." });
+  return decision.type === "retry" ? undefined : decline(calling, call, decision);
+}
+
+async function relayQuestion(calling: Calling, call: Call, question: string): Promise<CallOutcome> {
+  const { stepId = "" } = scopeOf(call.key);
+  const decision = await askPerson(calling.session, `${call.key}?question`, { kind: "question", stepId, question });
+  return decision ? decline(calling, call, decision) : "waiting";
+}
+
+function describe({
+  key,
+  tool,
+  args,
+}: Call): Pick<Extract<Request, { kind: "doubt" }>, "stepId" | "tool" | "args" | "calls"> {
+  const { stepId = "", index } = scopeOf(key);
+  const call = { stepId, tool: tool.name, args };
+  return index === undefined ? call : { ...call, calls: [{ ...call, index }] };
+}
+
+/** A person rejected the call, or gave its result in its place. */
+function decline(calling: Calling, call: Call, { type, message }: Decision): Promise<ResultEntry> {
+  if (type === "respond") return answer(calling, call, "person", { output: message ?? "" });
+  return answer(calling, call, "rejection", {
+    error: `A person rejected the call to ${call.tool.name}${message ? `: ${message}` : "."}`,
+  });
+}
+
+export function refuse(calling: Calling, call: Named, error: string): Promise<ResultEntry> {
+  return answer(calling, call, "refusal", { error });
+}
+
+type Named = { key: string; args: JsonObject; tool: Pick<Tool, "name" | "effect"> };
+
+async function answer(
+  { session }: Calling,
+  { key, tool, args }: Named,
+  by: NonNullable<ResultEntry["instead"]>["by"],
+  outcome: { output: Json } | { error: string },
+): Promise<ResultEntry> {
+  const result: ResultEntry = {
+    type: "result",
+    key,
+    ...outcome,
+    instead: { by, tool: tool.name, args, effect: tool.effect },
+  };
+  await session.record(result);
+  return result;
+}

@@ -1,0 +1,62 @@
+import type { StructuredToolInterface } from "@langchain/core/tools";
+import { z } from "zod";
+import { CountersignError } from "../errors.js";
+import { isRecord } from "../json.js";
+import { type BuiltinOptions, chooseBuiltins } from "./builtin/index.js";
+import type { ToolDefinition } from "./define.js";
+import {
+  fromDefinition,
+  fromLangChain,
+  fromUserDefinition,
+  isLangChainTool,
+  policySchema,
+  type Tool,
+  type ToolPolicy,
+} from "./tool.js";
+
+/** One of ours, a LangChain tool, or a LangChain tool with the policy that it cannot state itself. */
+export type ToolOption = ToolDefinition | StructuredToolInterface | ({ tool: StructuredToolInterface } & ToolPolicy);
+
+/** The functions that a model is offered beside its tools. */
+const RESERVED_NAMES = ["submit_plan", "submit_review", "submit_result", "give_up", "read_more"];
+
+const name = z
+  .string()
+  .regex(/^[\w-]{1,64}$/, "use 1 to 64 letters, digits, _ or -")
+  .refine((text) => !RESERVED_NAMES.includes(text), "this name is reserved; choose another");
+
+const definitionSchema = policySchema.extend({
+  name,
+  description: z.string(),
+  schema: z.custom((value) => value instanceof z.ZodObject, "give a z.object({ ... }) of zod 4"),
+  run: z.custom((value) => typeof value === "function", "give a function"),
+});
+const wrappedSchema = policySchema.extend({ tool: z.custom(isLangChainTool, "give a LangChain tool") });
+
+export const toolOptionSchema = z.custom<ToolOption>().superRefine((value, context) => {
+  const ours = isRecord(value) && "tool" in value ? wrappedSchema : definitionSchema;
+  const parsed = isLangChainTool(value) ? z.object({ name }).safeParse(value) : ours.safeParse(value);
+  for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
+});
+
+export async function loadTools(options: {
+  tools?: readonly ToolOption[];
+  builtins?: BuiltinOptions;
+}): Promise<Map<string, Tool>> {
+  const given = await Promise.all(
+    (options.tools ?? []).map((option) => {
+      if (isLangChainTool(option)) return fromLangChain(option, {});
+      return "tool" in option ? fromLangChain(option.tool, option) : fromUserDefinition(option);
+    }),
+  );
+  const tools = new Map(chooseBuiltins(options.builtins).map((builtin) => [builtin.name, fromDefinition(builtin)]));
+  const builtinNames = [...tools.keys()];
+  for (const tool of given) {
+    if (tools.has(tool.name)) {
+      const remedy = builtinNames.includes(tool.name) ? `, or set builtins: { ${tool.name}: false }` : "";
+      throw new CountersignError("invalid_config", `Two tools are named "${tool.name}". Rename one${remedy}.`);
+    }
+    tools.set(tool.name, tool);
+  }
+  return tools;
+}

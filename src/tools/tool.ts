@@ -1,0 +1,161 @@
+import type { StructuredToolInterface } from "@langchain/core/tools";
+import { z } from "zod";
+import { CountersignError, messageOf } from "../errors.js";
+import { digest, isJsonObject, isRecord, type Json, type JsonObject, toJson } from "../json.js";
+import { argumentNames, type Fault, type ToolInfo } from "../plan/catalog.js";
+import { compileSchema } from "../plan/json-schema.js";
+import { effectSchema } from "../plan/schema.js";
+import type { BuiltinContext } from "./builtin/builtin.js";
+import type { ToolContext, ToolDefinition } from "./define.js";
+
+type Arguments = Record<string, unknown>;
+
+/** How a tool's calls are treated. It can be set for a tool of any origin. */
+export type ToolPolicy = Pick<
+  ToolDefinition,
+  "effect" | "confirm" | "paths" | "timeoutMs" | "retries" | "cacheTtlMs" | "summarize"
+>;
+
+const aFunction = <Fn>(): z.ZodType<Fn, Fn> => z.custom<Fn>((value) => typeof value === "function", "give a function");
+
+export const policySchema = z.strictObject({
+  effect: effectSchema.optional(),
+  confirm: z.union([z.boolean(), aFunction<Exclude<ToolPolicy["confirm"], boolean | undefined>>()]).optional(),
+  paths: z.array(z.string()).readonly().optional(),
+  timeoutMs: z
+    .number()
+    .positive()
+    .max(2 ** 31 - 1)
+    .optional(),
+  retries: z.number().int().nonnegative().optional(),
+  cacheTtlMs: z.number().nonnegative().optional(),
+  summarize: aFunction<NonNullable<ToolPolicy["summarize"]>>().optional(),
+});
+
+/** A tool of any origin, as the pipeline sees it. */
+export interface Tool extends ToolInfo, Pick<ToolPolicy, "confirm" | "summarize"> {
+  description: string;
+  timeoutMs: number;
+  retries: number;
+  cacheTtlMs: number;
+  /** A digest of what an approval of this tool covers. */
+  fingerprint(): string;
+  parse(args: JsonObject): Promise<{ value: Arguments } | { faults: Fault[] }>;
+  run(args: Arguments, context: BuiltinContext): unknown;
+}
+
+/** A tool whose arguments are given as JSON Schema. */
+export interface SchemaTool extends ToolPolicy {
+  name: string;
+  description: string;
+  parameters: JsonObject;
+  run(args: Arguments, context: BuiltinContext): unknown;
+}
+
+export function fromSchema(tool: SchemaTool): Tool {
+  const { $schema: _dialect, ...parameters } = tool.parameters;
+  const faults = compileSchema(parameters);
+  return assemble({ ...tool, parameters }, faults, async (args) => {
+    const found = faults(args);
+    return found.length ? { faults: found } : { value: args };
+  });
+}
+
+export function fromDefinition(definition: ToolDefinition<z.ZodObject, unknown, BuiltinContext>): Tool {
+  const { schema } = definition;
+  const converted = toJson(z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }));
+  const { $schema: _dialect, ...parameters } = isJsonObject(converted) ? converted : {};
+  const faultsOf = (error: z.ZodError | undefined): Fault[] =>
+    (error?.issues ?? []).map(({ path, message }) => ({
+      path: path.filter((key) => typeof key !== "symbol"),
+      message,
+    }));
+  const faults = (args: JsonObject): Fault[] => {
+    try {
+      return faultsOf(schema.safeParse(args).error);
+    } catch {
+      // A schema with asynchronous or throwing checks is applied when the call is made.
+      return [];
+    }
+  };
+  const tool = { ...definition, parameters, run: definition.run.bind(definition) };
+  return assemble(tool, faults, async (args) => {
+    const parsed = await schema.safeParseAsync(args);
+    return parsed.success ? { value: parsed.data } : { faults: faultsOf(parsed.error) };
+  });
+}
+
+/** A user's tool gets the public context, and nothing of the built-ins' own. */
+export function fromUserDefinition(definition: ToolDefinition): Tool {
+  return fromDefinition({ ...definition, run: (args, context) => definition.run(args, publicContext(context)) });
+}
+
+function publicContext({ signal, idempotencyKey, workspace, threadId, userId }: ToolContext): ToolContext {
+  return { signal, idempotencyKey, workspace, threadId, userId };
+}
+
+export async function fromLangChain(tool: StructuredToolInterface, policy: ToolPolicy): Promise<Tool> {
+  const { toJsonSchema } = await import("@langchain/core/utils/json_schema");
+  const schema = toJson(toJsonSchema(tool.schema));
+  const takesObject = isJsonObject(schema) && schema.type === "object";
+  return fromSchema({
+    ...policy,
+    name: tool.name,
+    description: tool.description,
+    parameters: takesObject
+      ? schema
+      : { type: "object", properties: { input: { type: "string" } }, required: ["input"] },
+    run: (args, context) =>
+      tool.invoke(args, { signal: context.signal, configurable: { ...publicContext(context), signal: undefined } }),
+  });
+}
+
+export function isLangChainTool(value: unknown): value is StructuredToolInterface {
+  return isRecord(value) && typeof value.invoke === "function" && typeof value.name === "string";
+}
+
+function assemble(source: SchemaTool, faults: Tool["faults"], parse: Tool["parse"]): Tool {
+  const { name, description, parameters, confirm, summarize, run } = source;
+  const { effect = "once", paths = [], timeoutMs = 120_000, retries = 2, cacheTtlMs = 0 } = source;
+  let fingerprint: string | undefined;
+  const tool: Tool = {
+    ...{
+      name,
+      description,
+      parameters,
+      effect,
+      paths,
+      confirm,
+      summarize,
+      timeoutMs,
+      retries,
+      cacheTtlMs,
+      faults,
+      run,
+    },
+    confirms: typeof confirm === "function" ? "maybe" : confirm ? "always" : "never",
+    parse: (args) =>
+      parse(structuredClone(args)).catch((error) => ({ faults: [{ path: [], message: messageOf(error) }] })),
+    fingerprint() {
+      fingerprint ??= digest([withoutWording(parameters), effect, paths, String(confirm ?? false).replace(/\s/g, "")]);
+      return fingerprint;
+    },
+  };
+  const stray = paths.find((path) => !argumentNames(tool).includes(path));
+  if (stray)
+    throw new CountersignError(
+      "invalid_config",
+      `The tool "${name}" lists "${stray}" in "paths", but has no such argument.`,
+    );
+  if (cacheTtlMs > 0 && effect !== "none") {
+    throw new CountersignError("invalid_config", `The tool "${name}" sets "cacheTtlMs", which needs effect: "none".`);
+  }
+  return tool;
+}
+
+/** Better wording in a schema is no reason to ask for approval again. */
+function withoutWording(schema: Json): Json {
+  return JSON.parse(
+    JSON.stringify(schema, (key, value) => (key === "description" && typeof value === "string" ? undefined : value)),
+  );
+}
