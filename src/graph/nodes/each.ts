@@ -17,7 +17,7 @@ import { lookupIn } from "./outputs.js";
 import { type Attempt, callOf, runUnit, type Unit, unitKey } from "./unit.js";
 
 const FAILURES_LISTED = 50;
-const ELEMENTS_BETWEEN_YIELDS = 64;
+const ELEMENTS_BETWEEN_YIELDS = 8;
 
 interface Element extends Unit {
   element: { index: number; item: Json };
@@ -56,11 +56,12 @@ export async function runEach(work: Work, step: Step, attempt: Attempt, slots: L
 
   const queue = left.values();
   const worker = async (): Promise<void> => {
+    let handled = 0;
     for (let next = queue.next().value; next; next = queue.next().value) {
       const element = next;
-      // Quick tools and a synchronous store never leave the microtask queue, which would starve the lease and Ctrl-C.
-      if (element.element.index % ELEMENTS_BETWEEN_YIELDS === 0) await yieldToTimers();
       await slots(() => runElement(work, element, answers.get(element.element.index)));
+      // Quick tools and a synchronous store never leave the microtask queue, which would starve the lease and Ctrl-C.
+      if (++handled % ELEMENTS_BETWEEN_YIELDS === 0) await yieldToTimers();
     }
   };
   await allFinished(
