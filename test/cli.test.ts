@@ -93,10 +93,10 @@ describe("with no terminal", () => {
   });
 
   test("a revision shows its reason, its changes and the calls already made", async () => {
-    const report = (path: string) => ({ id: "report", task: "Report.", allow: { write_file: { path } } });
+    const report = (path: string) => ({ id: "report", task: "Report.", maxTurns: 2, allow: { write_file: { path } } });
     const server = await startModelServer({
       planner: plan([{ id: "mail", tool: "send", args: { to: "ann", body: "Hi" } }, report("out/*.md")]),
-      steps: { report: { status: 400 } },
+      steps: { report: call("write_file", { path: "docs/a.md", content: "x" }) },
       reviewer: revise("The report is missing."),
       replanner: plan([report("docs/*.md")]),
     });

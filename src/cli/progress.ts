@@ -23,11 +23,15 @@ export const ACTIVITIES: Partial<Record<string, string>> = {
 export function notices(before?: Run): (event: RunEvent) => void {
   let unseen: ShownPlan | undefined = before?.pending.find((request) => request.kind === "plan");
   let unseenId = before?.pending.find((request) => request.kind === "plan")?.id;
+  let review: string[] | undefined;
   const showPlan = (threadId: string, note: string[]): void => {
     if (unseen) say([...planView(unseen, threadId, widthOf()), ...note, ""]);
     unseen = undefined;
   };
   return (event) => {
+    // A review that ends the run is reported as its error.
+    if (review && event.type !== "end") say(review);
+    review = undefined;
     if (event.type === "plan") {
       [unseen, unseenId] = [event, undefined];
     } else if (event.type === "request" && event.request.kind === "plan") {
@@ -42,7 +46,7 @@ export function notices(before?: Run): (event: RunEvent) => void {
       say(proseLines(lead, event.error ?? "", widthOf()));
     } else if (event.type === "review" && event.verdict === "revise") {
       const subject = event.stepId === undefined ? "Review" : `Gate of ${visible(event.stepId)}`;
-      say(proseLines(`${paint.yellow(`${subject}:`)} `, event.feedback ?? "not passed", widthOf()));
+      review = proseLines(`${paint.yellow(`${subject}:`)} `, event.feedback ?? "not passed", widthOf());
     }
   };
 }

@@ -51,8 +51,8 @@ export class Checklist implements Progress {
     if (event.type === "tool") row.tool = event.status === "started" ? visible(event.tool) : undefined;
     if (event.type !== "step") return;
     const at = Date.parse(event.at);
-    if (event.status === "running" && row.state.status !== "running") row.since = at;
-    row.ms = event.status !== "running" && row.since !== undefined ? at - row.since : undefined;
+    if (row.state.status !== "running") row.since = at;
+    row.ms = ["done", "failed"].includes(event.status) && row.since !== undefined ? at - row.since : undefined;
     row.state = { status: event.status, progress: event.progress, error: event.error };
     this.#activity = undefined;
     this.#moved ||= event.status !== "pending";
@@ -73,12 +73,14 @@ export class Checklist implements Progress {
     this.#rows = new Map(steps.map((step) => [step.id, rowOf(step)]));
   }
 
-  /** Prints the list for good, with each failure in full. */
+  /** Prints the list for good, with each new failure in full. */
   #leaveOnScreen(): void {
     if (!this.#moved) return;
     this.#moved = false;
-    const failures = [...this.#rows.values()].flatMap(({ id, state }) =>
-      state.status === "failed" ? ["", ...proseLines(`  ${paint.red(id)}: `, state.error ?? "failed", widthOf())] : [],
+    const failures = [...this.#rows.values()].flatMap(({ id, state, since }) =>
+      state.status === "failed" && since !== undefined
+        ? ["", ...proseLines(`  ${paint.red(id)}: `, state.error ?? "failed", widthOf())]
+        : [],
     );
     say([...this.#list(STEP_MARKS.running), ...failures]);
   }

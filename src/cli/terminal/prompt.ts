@@ -64,7 +64,9 @@ function menuLines<T>(choices: Choice<T>[], at: number): string[] {
   const items = choices.map(({ label }, index) => (index === at ? paint.bold(paint.cyan(`● ${label}`)) : `○ ${label}`));
   const across = `  ${items.join("  ")}`;
   const lines = measure(across) <= widthOf() ? [across] : items.map((item) => `  ${item}`);
-  const hint = paint.dim(`  Choose with the arrows or ${choices.map(({ key }) => key).join(" ")}, then press Enter.`);
+  const hint = paint.dim(
+    `  Choose with the arrows or a key (${choices.map(({ key }) => key).join(", ")}), then press Enter.`,
+  );
   return [...lines, hint].map((line) => clip(line, widthOf()));
 }
 
