@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { CountersignError } from "../errors.js";
 import { createModels } from "../models/index.js";
 import type { Models } from "../models/model.js";
@@ -33,7 +33,7 @@ export interface Host {
 export async function openRuntime(given: unknown, host: Host = {}): Promise<Runtime> {
   const options = parseSettings(optionsSchema, given, "config");
   const { workspace: folder = ".", roles = {} } = options;
-  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+  if (!existsSync(folder) || !statSync(folder).isDirectory()) {
     throw new CountersignError(
       "invalid_config",
       `The workspace "${folder}" is not a folder. Create it, or name another.`,

@@ -34,15 +34,23 @@ export function orchestrate(runtime: Runtime, runner: Runner): Orchestrator {
   let closed: Promise<void> | undefined;
   return {
     async start(input, options = {}) {
+      runner.assertOpen();
       const { journal, open } = await prepareNewRun(runtime, input, options);
       return runner.run(journal, open, { ...options, autoApprove: options.autoApprove ?? input.autoApprove });
     },
     async resume(threadId, decision, options = {}) {
+      runner.assertOpen();
       const { journal, open } = await prepareResume(runtime, threadId, decision, options);
       return open ? runner.run(journal, open, options) : viewLatest(storage, journal);
     },
-    get: (threadId) => readRun(storage, threadId),
-    list: (options) => listRuns(storage, options),
+    async get(threadId) {
+      runner.assertOpen();
+      return readRun(storage, threadId);
+    },
+    async list(options) {
+      runner.assertOpen();
+      return listRuns(storage, options);
+    },
     close() {
       closed ??= runner.close().then(runtime.close);
       return closed;

@@ -25,9 +25,14 @@ export class Runner {
     this.runtime = runtime;
   }
 
+  assertOpen(): void {
+    if (this.closing.signal.aborted)
+      throw new CountersignError("invalid_input", "The orchestrator is closed. Create another.");
+  }
+
   /** Does something with a thread while holding its lease. */
   async holding<Result>(journal: Journal, act: (session: Session) => Promise<Result>): Promise<Result> {
-    if (this.closing.signal.aborted) throw new CountersignError("invalid_input", "The orchestrator is closed.");
+    this.assertOpen();
     const turn = this.takeLease(journal).then(async (session) => {
       const unfollow = session.follow(this.closing.signal);
       try {

@@ -14,7 +14,7 @@ import { callLimit } from "../../plan/widening.js";
 import { unitOf } from "../../run/keys.js";
 import type { RunRecord } from "../../run/record.js";
 import type { Work } from "../work.js";
-import { wishes } from "./background.js";
+import { leadUp, wishes } from "./background.js";
 import { lookupIn } from "./outputs.js";
 import type { Unit } from "./unit.js";
 
@@ -111,6 +111,7 @@ function promptFor(work: Work, { step, attempt, element }: Unit, texts: Map<stri
     attempt.number === 1 &&
     (element && Array.isArray(attempt.earlier) ? attempt.earlier[element.index] : attempt.earlier);
   return [
+    leadUp(work, room * 0.05),
     run.start.goal && `The goal of the whole plan: ${shorten(run.start.goal, room * 0.15)}`,
     wishes(work, room * 0.05),
     ...inputs.map(({ id, text }) => `<input id="${id}">\n${text}\n</input>`),

@@ -18,6 +18,18 @@ export function goalInContext({ session }: Work, room: number): string {
   return `Earlier in this conversation:\n${shortenAll(lines, Math.min(room * 0.3, 3000)).join("\n")}\n\n${goal}`;
 }
 
+/** The exchanges just before a goal that ran no plan. After a question back, the goal alone may be just "Oslo". */
+export function leadUp({ session }: Work, room: number): string {
+  const { run, journal } = session;
+  const before = journal.runs.slice(0, journal.runs.indexOf(run));
+  const talk = before.slice(before.findLastIndex(({ plan, end }) => plan || end?.status !== "done") + 1);
+  if (run.start.plan || talk.length === 0) return "";
+  const lines = talk
+    .slice(-EXCHANGES_SHOWN)
+    .flatMap(({ start, end }) => [`User: ${start.goal}`, `Planner: ${end?.answer}`]);
+  return `Said just before the goal:\n${shortenAll(lines, Math.min(room, 500)).join("\n")}`;
+}
+
 /** What people asked to have changed. It is part of the goal from then on. */
 export function wishes({ session }: Work, room: number): string {
   const said = session.run.plans.flatMap(({ feedback, source }) => [
