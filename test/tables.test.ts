@@ -1,7 +1,18 @@
-import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
+import fc from "fast-check";
+import { strToU8, unzipSync, zipSync } from "fflate";
 import { afterAll, describe, expect, it } from "vitest";
 import writeXlsx from "write-excel-file/node";
 import { queryTable } from "../src/tools/builtin/query-table.js";
@@ -141,6 +152,29 @@ describe("tables as people save them", () => {
     expect((await read("date,v\n45660,1\n45699,2")).notes).toEqual([expect.stringMatching(/"45660".*day number/)]);
   });
 
+  it("points out a last row that holds the sums under an unknown label", async () => {
+    const result = await read("k,u,v\na,1,10\nb,2,30\nYhteensä,3,40");
+    expect(result).toMatchObject({ rowCount: 3, notes: [expect.stringMatching(/may be a total.*line 4/)] });
+    expect((await read("k,u,v\na,1,10\nb,2,30\nc,3,41")).notes).toEqual([]);
+  });
+
+  it("keeps numbers and dates as written in a column of text", async () => {
+    const cells = ["1 234,5", "3\tJan\t2025", "n/a", "a\tb\tc\td", "x"];
+    expect(await column(...cells)).toEqual(cells);
+  });
+
+  it("reads a long file the same wherever a stray quote stands", async () => {
+    const text = fc.string({ unit: fc.constantFrom("a", "é", " ", ",", '"', "\n", "\r\n"), maxLength: 8 });
+    const end = fc.constantFrom("\n", "\r\n", "\r", "\n\n");
+    const records = fc.sample(fc.tuple(text, end), { seed: 1, numRuns: 9000 });
+    const lines = records.map(([cell, end], at) => `${at},"x${cell.replaceAll('"', '""')}"${end}`);
+    const expected = records.map(([cell], at) => [at, `x${cell}`.trim()]);
+    for (const at of [0, 6000, 9000]) {
+      const result = await read(`k,v\n${lines.toSpliced(at, 0, '-1,5" nail\n').join("")}`);
+      expect(values(result)).toEqual(expected.toSpliced(at, 0, [-1, '5" nail']));
+    }
+  });
+
   it("judges a column by all its rows, and names the cell that makes it text", async () => {
     const path = save(`k,v\n${"a,1\n".repeat(5000)}b,about 3\n`);
     await expect(run({ path, sql: "select sum(v) from data" })).rejects.toThrow(/"about 3" \(line 5002\)/);
@@ -214,6 +248,23 @@ describe("other formats", () => {
     const result = await run({ path: "book.xlsx", sql: "from data" });
     expect(values(result).flat()).toEqual(["2025-01-03", 1.234, "2025-02-01", 0.3]);
     expect(result.notes.join()).toMatch(/not "Cover", "Costs".*line 1 \("Sales"\).*total: line 6/);
+  });
+
+  it("reads a formula's error as NULL, and says where it is", async () => {
+    const file = join(folder, "errors.xlsx");
+    await writeXlsx([
+      ["k", "v"],
+      ["a", 1],
+      ["b", 777],
+      ["c", 5],
+    ]).toFile(file);
+    const parts = unzipSync(readFileSync(file));
+    const sheet = "xl/worksheets/sheet1.xml";
+    const broken = '<c r="B3" t="e"><f>1/0</f><v>#DIV/0!</v></c>';
+    parts[sheet] = strToU8(String(Buffer.from(parts[sheet])).replace(/<c [^>]*><v>777<\/v><\/c>/, broken));
+    const result = await read(zipSync(parts), "xlsx");
+    expect(result.rows.map((row) => row.v)).toEqual([1, null, 5]);
+    expect(result.notes).toEqual(['Formula errors are NULL: "#DIV/0!" (line 3, column 2).']);
   });
 
   it.each(["xlsx", "parquet", "json"])("names a broken %s file", async (extension) => {

@@ -1,4 +1,4 @@
-import { type Cell, cite, filled, isValue, quoted, type Row } from "./cells.js";
+import { type Cell, cite, countFilled, filled, isValue, quoted, type Row } from "./cells.js";
 import type { Column } from "./columns.js";
 import type { Header } from "./header.js";
 import { hasTotalLabel, Totals } from "./totals.js";
@@ -24,6 +24,8 @@ export class Body {
   private held: Entry[] = [];
   /** A first row labelled as a total, which only the whole table can confirm. */
   private leading: Entry | undefined;
+  /** The last row of data, unless it has the label of a total. */
+  private last: Entry | undefined;
   private apart = false;
   private kept = 0;
   private readonly width: number;
@@ -31,14 +33,14 @@ export class Body {
   constructor(
     private readonly header: Header,
     private readonly columns: readonly Column[],
-    private readonly keep: (line: number, cells: Cell[]) => void,
+    private readonly keep: (cells: Cell[]) => void,
   ) {
     this.width = header.row ? header.names.findLastIndex(Boolean) + 1 : columns.length;
   }
 
   take(row: Row): void {
     if (row.line < this.header.dataLine) return;
-    const size = filled(row).length;
+    const size = countFilled(row);
     if (size === 0) {
       this.apart = this.kept > 0;
       if (row.cells.length > 1) this.remark("Set aside as empty", row);
@@ -54,22 +56,30 @@ export class Body {
     } else this.place(entry, size);
   }
 
-  /** Returns the notes, and the line of a row that went to `keep` but has turned out not to be data. */
-  finish(): { notes: string[]; withdrawn?: number } {
+  /** Returns the notes, and whether the first row that went to `keep` has turned out not to be data. */
+  finish(): { notes: string[]; withdrawn: boolean } {
     for (const entry of this.held) {
       const text = filled(entry.row)[0] ?? "";
       if (entry.apart || FOOTNOTE.test(text)) this.remark("Set aside below the table", entry.row);
       else this.accept(entry);
     }
-    const { leading } = this;
-    const withdrawn = leading && this.totals.closesGroup(leading.cells, numbersIn(leading) / 2, 2);
+    const { leading, last } = this;
+    if (last && this.looksLikeSums(last)) this.remark(KEPT_SUMS, last.row);
+    const withdrawn = leading !== undefined && this.totals.closesGroup(leading.cells, numbersIn(leading) / 2, 2);
     if (leading) this.remark(withdrawn ? "Set aside as a total" : KEPT_TOTAL, leading.row);
     if (leading && !withdrawn) this.observe(leading);
     const notes = [...this.remarks].map(([remark, { count, rows }]) => {
       const cited = rows.map((row) => (filled(row).length > 0 ? cite(row) : `line ${row.line}`)).join(", ");
       return `${remark}: ${cited}${count > CITED ? ` and ${count - CITED} more` : ""}.`;
     });
-    return { notes, withdrawn: withdrawn ? leading.row.line : undefined };
+    return { notes, withdrawn };
+  }
+
+  /** A total may have a label in any language. But one number in three rows is often a sum by chance, as in 1, 2, 3. */
+  private looksLikeSums(last: Entry): boolean {
+    const numbers = numbersIn(last);
+    if (numbers === 0 || last.cells.some((cell) => cell.kind === "date")) return false;
+    return this.totals.repeatedBy(last.cells, 2) === numbers || this.totals.repeatedBy(last.cells, 3) >= numbers / 2;
   }
 
   private repeatsHeader(row: Row): boolean {
@@ -78,7 +88,7 @@ export class Body {
 
   private isTotal(entry: Entry, size: number): boolean {
     const { cells } = entry;
-    const label = cells.findIndex((cell) => cell.kind === "text" && hasTotalLabel(cell));
+    const label = cells.findIndex(hasTotalLabel);
     if (label < 0 && size >= this.width) return false;
     const numbers = numbersIn(entry);
     const onlyLabel = cells.every((cell, at) => at === label || (cell.kind !== "text" && cell.kind !== "date"));
@@ -136,22 +146,22 @@ export class Body {
       );
     }
     if (row.cells.length < this.width) this.remark("Filled with NULL, for lack of cells", row);
-    const labelled = cells.some((cell) => cell.kind === "text" && BARE_TOTAL.test(cell.text)) && numbersIn(entry) > 0;
+    const labelled = cells.some((cell) => hasTotalLabel(cell) && BARE_TOTAL.test(cell.text)) && numbersIn(entry) > 0;
     if (labelled && this.kept === 0) this.leading = entry;
     else {
       if (labelled) this.remark(KEPT_TOTAL, row);
       this.observe(entry);
     }
-    this.keep(row.line, cells);
+    this.last = labelled ? undefined : entry;
+    this.keep(cells);
     this.kept++;
     this.apart = false;
   }
 
   private observe({ row, cells }: Entry): void {
     this.totals.add(cells);
-    cells.forEach((cell, at) => {
-      this.columns[at]?.observe(cell, row.line);
-    });
+    let at = 0;
+    for (const cell of cells) this.columns[at++]?.observe(cell, row.line);
   }
 
   private remark(remark: string, row: Row): void {
@@ -162,6 +172,7 @@ export class Body {
 }
 
 const KEPT_TOTAL = "Kept as data despite the label, since the numbers are not the sums of the other rows";
+const KEPT_SUMS = "Kept as data, but may be a total, since it holds the sums of the rows above";
 
 function numbersIn({ cells }: Entry): number {
   return cells.filter((cell) => cell.kind === "number").length;

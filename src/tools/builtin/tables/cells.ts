@@ -7,10 +7,12 @@ export interface Row {
   cells: string[];
 }
 
+/** One cell stands for every repeat of its text in a column, so `staged` and `total` keep answers once worked out. */
 export type Cell =
-  | { kind: "blank" | "missing" | "boolean" | "text"; text: string }
-  | { kind: "number"; text: string; number: WrittenNumber }
-  | { kind: "date"; text: string; date: WrittenDate };
+  | { kind: "blank" | "missing" | "boolean"; text: string }
+  | { kind: "text"; text: string; total?: boolean }
+  | { kind: "number"; text: string; number: WrittenNumber; staged: string }
+  | { kind: "date"; text: string; date: WrittenDate; staged: string };
 
 const MISSING =
   /^(?:n\/?a|n\.a\.?|nan|nat|null|none|nil|\\N|\p{Sc}? *[-–—]+|\?|\.{1,3}|#(?:n\/a|div\/0!|value!|ref!|num!|name\?|null!)|无|暂无)$/iu;
@@ -18,9 +20,9 @@ const MISSING =
 export function readCell(text: string): Cell {
   if (text === "") return { kind: "blank", text };
   const number = readNumber(text);
-  if (number) return { kind: "number", text, number };
+  if (number) return { kind: "number", text, number, staged: "" };
   const date = readDate(text);
-  if (date) return { kind: "date", text, date };
+  if (date) return { kind: "date", text, date, staged: "" };
   if (text.length > 20) return { kind: "text", text };
   if (/^(?:true|false)$/i.test(text)) return { kind: "boolean", text };
   return { kind: MISSING.test(text) ? "missing" : "text", text };
@@ -28,6 +30,12 @@ export function readCell(text: string): Cell {
 
 export function isValue(cell: Cell | undefined): boolean {
   return cell?.kind === "number" || cell?.kind === "date";
+}
+
+export function countFilled(row: Row): number {
+  let count = 0;
+  for (const text of row.cells) if (text !== "") count++;
+  return count;
 }
 
 export function filled(row: Row): string[] {

@@ -6,6 +6,7 @@ import type { Reading } from "./staging.js";
 /** With more decimal places than this, a number is a measurement, and is held as a DOUBLE. */
 export const EXACT_PLACES = 6;
 const REMEMBERED_CELLS = 4096;
+const MAX_MISSES = 50_000;
 const DATE_NAME = /(?:^|[^a-z])dat(?:e|um)$|日期$/i;
 
 /** What the kind of file says about a number such as 1.234, when its column does not. */
@@ -28,6 +29,8 @@ export class Column {
   private readonly places = { ".": 0, ",": 0 };
   private dateType: WrittenDate["type"] = "DATE";
   private onlyDayNumbers: boolean;
+  private misses = 0;
+  private longest = 0;
   private bare = false;
   private undecided = "";
 
@@ -39,7 +42,9 @@ export class Column {
   }
 
   read(text: string): Cell {
-    const known = this.remembered.get(text);
+    // Looking up costs more than it saves in a column whose cells seldom repeat.
+    const known = this.misses < MAX_MISSES ? this.remembered.get(text) : undefined;
+    this.misses += known ? -1 : 1;
     if (known) return known;
     const cell = readCell(text.includes("\u00a0") ? text.replaceAll("\u00a0", " ") : text);
     if (this.remembered.size < REMEMBERED_CELLS && text.length < 40) this.remembered.set(text, cell);
@@ -52,10 +57,16 @@ export class Column {
   }
 
   observe(cell: Cell, line: number): void {
-    this.counts[cell.kind]++;
-    this.see(cell.kind, cell, line);
-    if (cell.kind === "number") this.observeNumber(cell, cell.number, line);
-    if (cell.kind === "date") this.observeDate(cell, cell.date, line);
+    const { counts } = this;
+    let before: number;
+    if (cell.kind === "number") {
+      before = counts.number++;
+      this.observeNumber(cell, cell.number, line);
+    } else if (cell.kind === "date") {
+      before = counts.date++;
+      this.observeDate(cell, cell.date, line);
+    } else before = cell.kind === "text" ? counts.text++ : counts[cell.kind]++;
+    if (before === 0) this.see(cell.kind, cell, line);
   }
 
   private see(sign: Sign, cell: Cell, line: number): void {
@@ -69,6 +80,7 @@ export class Column {
     else if (point !== "0") this.bare = true;
     if (point) this.places["."] = Math.max(this.places["."], placesOf(point));
     if (comma) this.places[","] = Math.max(this.places[","], placesOf(comma));
+    this.longest = Math.max(this.longest, point?.length ?? 0, comma?.length ?? 0);
     if (point === comma) return;
     if (!comma || (this.habits.typed && point === cell.text)) this.see(".", cell, line);
     else if (!point) this.see(",", cell, line);
@@ -128,7 +140,8 @@ export class Column {
     }
     const places = this.places[mark];
     const type = places === 0 ? "BIGINT" : places > EXACT_PLACES ? "DOUBLE" : `DECIMAL(38,${places})`;
-    return this.typed(type, remarks, mark === "." ? 1 : 2);
+    const via = type.startsWith("DECIMAL") && this.longest + places <= 18 ? `DECIMAL(18,${places})` : type;
+    return { ...this.typed(type, remarks, mark === "." ? 1 : 2), via };
   }
 
   private decimalMark(table: readonly Column[]): DecimalMark {

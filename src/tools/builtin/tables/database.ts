@@ -1,11 +1,12 @@
-import { type DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
+import type { DuckDBConnection } from "@duckdb/node-api";
+import { duckdb } from "./duckdb.js";
 
 export const MEMORY_LIMIT = "1GB";
 
 /** A private in-memory database, closed when `work` ends and interrupted when `signal` aborts. */
 export async function withDatabase<T>(signal: AbortSignal, work: (db: DuckDBConnection) => Promise<T>): Promise<T> {
   signal.throwIfAborted();
-  const instance = await DuckDBInstance.create(":memory:", {
+  const instance = await duckdb.DuckDBInstance.create(":memory:", {
     autoinstall_known_extensions: "false",
     autoload_known_extensions: "false",
     memory_limit: MEMORY_LIMIT,

@@ -1,16 +1,11 @@
 import { createReadStream } from "node:fs";
-import { pipeline, Readable } from "node:stream";
-import { CsvError, type Options, parse } from "csv-parse";
 import { parse as parseAll } from "csv-parse/sync";
 import type { Row } from "./cells.js";
 import type { Grid } from "./grid.js";
+import { dialect, readRecords } from "./records.js";
 
 const DELIMITERS = ["\t", ";", "|", ","];
 const DECLARED = /^"?sep=(.)"?[\r\n]/i;
-const MAX_LINE_BYTES = 4_000_000;
-/** What the parser makes of an unclosed quote when a later line opens another: one cell of several lines. */
-const SWALLOWED_LINES = /^"[^"]*\n(?:[^"]*[,;|\t])?"[^\s"]/;
-const BATCH_ROWS = 2048;
 const SAMPLE_ROWS = 100;
 
 /** Reads CSV, TSV and their kin as a stream. */
@@ -22,10 +17,11 @@ export async function readDelimited(file: string, signal: AbortSignal): Promise<
   }
   const declared = DECLARED.exec(sample)?.[1];
   const { delimiter, width } = chooseDelimiter(sample, declared ? [declared] : DELIMITERS);
+  const batches = readRecords(decode(file, signal), delimiter, width);
   return {
     habits: { place: "line", delimiter },
     notes: [],
-    batches: rowsOf(file, { delimiter, width, skip: declared ? 1 : 0 }, signal),
+    batches: declared ? below(1, batches) : batches,
   };
 }
 
@@ -42,17 +38,6 @@ async function* decode(file: string, signal: AbortSignal): AsyncGenerator<string
   } catch (error) {
     throw error instanceof TypeError ? notText() : error;
   }
-}
-
-function dialect(delimiter: string): Options {
-  return {
-    delimiter,
-    record_delimiter: ["\r\n", "\n", "\r"],
-    relax_column_count: true,
-    relax_quotes: true,
-    trim: true,
-    max_record_size: MAX_LINE_BYTES,
-  };
 }
 
 /** The separator that cuts most lines into equally many cells. A comma loses a tie, since numbers hold commas too. */
@@ -84,53 +69,6 @@ function isCutNumber(cells: string[]): boolean {
   return /^[^\p{L},]*\d(?:,\d{3})*(?:,\d+|,\d{3}\.\d+)[^\p{L}\d,]*$/u.test(cells.join(","));
 }
 
-async function* rowsOf(
-  file: string,
-  { delimiter, width, skip }: { delimiter: string; width: number; skip: number },
-  signal: AbortSignal,
-): AsyncGenerator<Row[]> {
-  async function* text(): AsyncGenerator<string> {
-    // The parser builds an Error for each record that is not as wide as its first, so line 0 has the usual width.
-    yield `${delimiter.repeat(width - 1)}\n`;
-    yield* decode(file, signal);
-  }
-  const parser = parse(dialect(delimiter));
-  // A failure destroys the parser, and so reaches the loop below.
-  pipeline(Readable.from(text()), parser, () => {});
-  let line = 0;
-  let records = 0;
-  let batch: Row[] = [];
-  try {
-    for await (const first of parser) {
-      for (let record: string[] | null = first; record; record = parser.read()) {
-        if (line > skip) batch.push({ line, cells: record.map((cell) => cell.trim()) });
-        records++;
-        line += 1 + lineBreaksIn(record, line);
-      }
-      if (batch.length < BATCH_ROWS) continue;
-      yield batch;
-      batch = [];
-    }
-  } catch (error) {
-    // The parser runs ahead, and drops the records that were not yet read.
-    throw error instanceof CsvError ? badQuote(line + Number(error.records) - records) : error;
-  }
-  yield batch;
-}
-
-function lineBreaksIn(record: string[], line: number): number {
-  let breaks = 0;
-  for (const cell of record) {
-    if (!cell.includes("\n")) continue;
-    if (SWALLOWED_LINES.test(cell)) throw badQuote(line);
-    breaks += cell.split("\n").length - 1;
-  }
-  return breaks;
-}
-
-function badQuote(line: number): Error {
-  return new Error(
-    `line ${line} or one soon after has a double quote that is never closed or is closed too early, or is over 4 MB. ` +
-      'Quote the whole value, and write a quote inside it as "".',
-  );
+async function* below(line: number, batches: AsyncGenerator<Row[]>): AsyncGenerator<Row[]> {
+  for await (const batch of batches) yield batch.filter((row) => row.line > line);
 }

@@ -51,8 +51,8 @@ export async function loadGrid(db: DuckDBConnection, table: string, grid: Grid):
       return `${unstage(`c${at}`, reading)} as ${identifier(column.name)}`;
     });
     await db.run(
-      `create table ${identifier(table)} as select ${selected.join(", ")} from "staged rows" as raw ` +
-        `where raw.line <> ${withdrawn ?? 0}; drop table "staged rows"`,
+      `create table ${identifier(table)} as select ${selected.join(", ")} from "staged rows" ` +
+        `${withdrawn ? "offset 1" : ""}; drop table "staged rows"`,
     );
     return notes;
   } finally {
@@ -67,22 +67,26 @@ async function stageBody(
   start: Row[],
   batches: Grid["batches"],
 ): Promise<ReturnType<Body["finish"]>> {
-  await db.run(`create table "staged rows" (line integer, ${columns.map((_, at) => `c${at} varchar`).join(", ")})`);
-  const rows: (string | null)[][] = [];
+  await db.run(`create table "staged rows" (${columns.map((_, at) => `c${at} varchar`).join(", ")})`);
+  let staged = columns.map((): string[] => []);
   let inserting = Promise.resolve();
   /** The database takes one batch while the next is read. */
   async function flush(): Promise<void> {
     await inserting;
-    inserting = insertStaged(db, columns.length + 1, rows.splice(0));
+    inserting = insertStaged(db, staged);
+    staged = columns.map(() => []);
     // A failure is thrown where this is next awaited.
     inserting.catch(() => {});
   }
-  const body = new Body(header, columns, (line, cells) => rows.push([String(line), ...cells.map(stage)]));
+  const body = new Body(header, columns, (cells) => {
+    let at = 0;
+    for (const cell of cells) staged[at++]?.push(stage(cell));
+  });
   try {
     for (const row of start) body.take(row);
     for await (const batch of batches) {
       for (const row of batch) body.take(row);
-      if (rows.length * columns.length >= CELLS_PER_INSERT) await flush();
+      if ((staged[0]?.length ?? 0) * columns.length >= CELLS_PER_INSERT) await flush();
     }
     const end = body.finish();
     await flush();

@@ -38,18 +38,18 @@ export function readNumber(text: string): WrittenNumber | undefined {
   const [, outer = "", before = "", inner = "", digits = "", trailing = "", after = ""] = parts;
   const sign = outer + inner + trailing;
   if (sign.length > 1 || (before && after)) return undefined;
-  const under = (mark: DecimalMark): string | undefined => {
-    const plain = ungroup(digits, mark, after === "%");
-    return plain && sign === "-" ? `-${plain}` : plain;
-  };
-  const number = { ".": under("."), ",": under(","), unit: before + after };
+  const minus = sign === "-" ? sign : "";
+  const point = ungroup(digits, GROUPED["."], after === "%");
+  const comma = ungroup(digits, GROUPED[","], after === "%");
+  const number = { ".": point && minus + point, ",": comma && minus + comma, unit: before + after };
   return (number["."] ?? number[","]) ? number : undefined;
 }
 
-function ungroup(digits: string, mark: DecimalMark, percent: boolean): string | undefined {
-  const parts = GROUPED[mark].exec(digits);
+function ungroup(digits: string, grouped: RegExp, percent: boolean): string | undefined {
+  const parts = grouped.exec(digits);
   if (!parts) return undefined;
-  const whole = (parts[1] ?? "0").replace(/\D/g, "");
+  const written = parts[1] ?? "0";
+  const whole = written.length > 3 ? written.replace(/\D/g, "") : written;
   const fraction = parts[2] ?? "";
   if (whole.length > 15 && !Number.isSafeInteger(Number(whole))) return undefined;
   if (percent) return `${whole.slice(0, -2) || "0"}.${whole.padStart(2, "0").slice(-2)}${fraction}`;

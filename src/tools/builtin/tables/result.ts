@@ -1,11 +1,7 @@
-import {
-  type DuckDBConnection,
-  DuckDBDecimalValue,
-  DuckDBTypeId,
-  type DuckDBValueConverter,
-  JsonDuckDBValueConverter,
-  type Json as ResultValue,
-} from "@duckdb/node-api";
+import type { DuckDBConnection, DuckDBValueConverter, Json as ResultValue } from "@duckdb/node-api";
+import { duckdb } from "./duckdb.js";
+
+const { DuckDBDecimalValue, DuckDBTypeId, JsonDuckDBValueConverter } = duckdb;
 
 const MAX_ROWS = 200_000;
 const MAX_MEGABYTES = 50;

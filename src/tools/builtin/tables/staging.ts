@@ -6,33 +6,44 @@ export interface Reading {
   type: string;
   /** Which staged form holds the value, from 1. Absent for text, which is kept as written. */
   form?: 1 | 2;
+  /** A narrower type that holds every value, and that the database parses faster. */
+  via?: string;
   notes: string[];
 }
 
 /**
- * A column's type is known only after its last cell, so a cell waits in the database in every form it may take,
- * with NUL between them: with a decimal point or the day first, with a decimal comma or the month first, as written.
+ * A column's type is known only after its last cell, so a cell waits in the database in every form it may take:
+ * with a decimal point or the day first, with a decimal comma or the month first, as written.
+ * A tab stands before each form. No trimmed text starts with one.
  */
-export function stage(cell: Cell): string | null {
+export function stage(cell: Cell): string {
   const { text } = cell;
-  if (cell.kind === "number") return forms(text, cell.number["."], cell.number[","]);
-  if (cell.kind === "date") return forms(text, cell.date.dayFirst, cell.date.monthFirst);
-  return cell.kind === "missing" ? forms(text) : text || null;
+  if (cell.kind === "number" || cell.kind === "date") {
+    cell.staged ||=
+      cell.kind === "number"
+        ? forms(text, cell.number["."], cell.number[","])
+        : forms(text, cell.date.dayFirst, cell.date.monthFirst);
+    return cell.staged;
+  }
+  return cell.kind === "missing" ? forms(text) : text;
 }
 
 function forms(text: string, first = "", second = ""): string {
-  return first === text && (second === text || !second) ? text : `${first}\0${second}\0${text}`;
+  return first === text && (second === text || !second) ? text : `\t${first}\t${second}\t${text}`;
 }
 
 /** SQL for the value of the staged cell `source`. */
-export function unstage(source: string, { type, form }: Reading): string {
-  const part = `split_part(${source}, chr(0), ${form ?? 3})`;
-  return `if(contains(${source}, chr(0)), nullif(${part}, ''), ${source})::${type}`;
+export function unstage(source: string, { type, form, via = type }: Reading): string {
+  const part = form
+    ? `split_part(${source}, chr(9), ${form + 1})`
+    : `regexp_replace(${source}, '^(\\t[^\\t]*){2}\\t', '')`;
+  return `nullif(if(prefix(${source}, chr(9)), ${part}, ${source}), '')::${via}::${type}`;
 }
 
-/** Adds rows of staged cells to the table "staged rows". One JSON text is far faster than a call for each cell. */
-export async function insertStaged(db: DuckDBConnection, width: number, rows: (string | null)[][]): Promise<void> {
-  const cells = Array.from({ length: width }, (_, at) => `cells[${at + 1}]`).join(", ");
-  const source = `select unnest(from_json($1::varchar, '[["VARCHAR"]]')) as cells`;
-  await db.run(`insert into "staged rows" select ${cells} from (${source})`, [JSON.stringify(rows)]);
+/** Adds cells, which hold no NUL, to the table "staged rows". One text for each column is the fastest way in. */
+export async function insertStaged(db: DuckDBConnection, columns: string[][]): Promise<void> {
+  if (!columns[0]?.length) return;
+  const lists = columns.map((_, at) => `unnest(string_split($${at + 1}::varchar, chr(0)))`);
+  const texts = columns.map((cells) => cells.join("\0"));
+  await db.run(`insert into "staged rows" select ${lists.join(", ")}`, texts);
 }

@@ -1,18 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
-import {
-  type DuckDBConnection,
-  DuckDBListType,
-  DuckDBScalarFunction,
-  DuckDBStructType,
-  VARCHAR,
-} from "@duckdb/node-api";
+import type { DuckDBConnection } from "@duckdb/node-api";
 import { messageOf } from "../../../errors.js";
 import { quoted } from "./cells.js";
 import { Column, EXACT_PLACES } from "./columns.js";
 import { identifier, literal, typesOf } from "./database.js";
+import { duckdb } from "./duckdb.js";
 import { stage, unstage } from "./staging.js";
+
+const { DuckDBListType, DuckDBScalarFunction, DuckDBStructType, VARCHAR } = duckdb;
 
 const MAX_JSON_VALUE_BYTES = 128_000_000;
 

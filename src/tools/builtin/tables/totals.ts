@@ -15,7 +15,21 @@ interface Sums {
 }
 
 export function hasTotalLabel(cell: Cell): boolean {
-  return cell.kind === "text" && cell.text.length < 80 && (TOTAL_WORD.test(cell.text) || MEAN_WORD.test(cell.text));
+  if (cell.kind !== "text") return false;
+  cell.total ??= cell.text.length < 80 && (TOTAL_WORD.test(cell.text) || MEAN_WORD.test(cell.text));
+  return cell.total;
+}
+
+function addTo({ ".": point, ",": comma, counts }: Sums, cells: readonly Cell[]): void {
+  for (let at = 0; at < cells.length; at++) {
+    const cell = cells[at];
+    if (cell?.kind !== "number") continue;
+    const { ".": withPoint, ",": withComma } = cell.number;
+    const value = withPoint ? Number(withPoint) : Number.NaN;
+    point[at] = (point[at] ?? 0) + value;
+    comma[at] = (comma[at] ?? 0) + (withComma === withPoint ? value : withComma ? Number(withComma) : Number.NaN);
+    counts[at] = (counts[at] ?? 0) + 1;
+  }
 }
 
 /** Keeps running sums, to tell by arithmetic whether a row only repeats the rows above it. */
@@ -25,13 +39,14 @@ export class Totals {
   private readonly starts: Sums[] = [structuredClone(this.sums)];
 
   add(cells: readonly Cell[]): void {
-    const { ".": point, ",": comma, counts } = this.sums;
-    cells.forEach((cell, at) => {
-      if (cell.kind !== "number") return;
-      point[at] = (point[at] ?? 0) + Number(cell.number["."]);
-      comma[at] = (comma[at] ?? 0) + Number(cell.number[","]);
-      counts[at] = (counts[at] ?? 0) + 1;
-    });
+    addTo(this.sums, cells);
+  }
+
+  /** How many numbers of the row that was added last are each the sum of all the `rows` or more above them. */
+  repeatedBy(last: readonly Cell[], rows: number): number {
+    const own: Sums = { ".": [], ",": [], counts: [] };
+    addTo(own, last);
+    return this.matches(last, own, rows, false);
   }
 
   /**

@@ -1,15 +1,21 @@
+import { readFile } from "node:fs/promises";
+import { unzipSync, zipSync } from "fflate";
 import readWorkbook from "read-excel-file/node";
 import { messageOf } from "../../../errors.js";
 import { filled, quoted, type Row } from "./cells.js";
 import type { Grid } from "./grid.js";
 
 const BATCH_ROWS = 2048;
+const ERROR_TYPE = /(?<=<(?:\w+:)?c\s[^<>]{0,200})\bt=["']e["']/g;
+const FORMULA_ERROR = /^#(?:[A-Z][A-Z/0_]+[!?]|N\/A|GETTING_DATA)$/;
 
 /** Reads the first sheet that holds a table, passing over a cover sheet. */
 export async function readXlsx(file: string): Promise<Grid> {
-  const workbook = await readWorkbook(file).catch((error: unknown) => {
-    throw new Error(`it is not a readable workbook (${messageOf(error)}). Save it as xlsx, with no password.`);
-  });
+  const workbook = await readFile(file)
+    .then((bytes) => readWorkbook(withErrorsAsText(bytes)))
+    .catch((error: unknown) => {
+      throw new Error(`it is not a readable workbook (${messageOf(error)}). Save it as xlsx, with no password.`);
+    });
   const sheets = workbook
     .map(({ sheet, data }) => ({ sheet, rows: data.map((cells, at) => ({ line: at + 1, cells: cells.map(textOf) })) }))
     .filter(({ rows }) => rows.some((row) => filled(row).length > 0));
@@ -17,11 +23,34 @@ export async function readXlsx(file: string): Promise<Grid> {
   const chosen = sheets.find(isTable) ?? sheets[0];
   if (!chosen) throw new Error("it is empty.");
   const others = sheets.filter((one) => one !== chosen).map(({ sheet }) => quoted(sheet));
-  return {
-    habits: { place: "line", typed: true },
-    notes: others.length > 0 ? [`Read only the sheet ${quoted(chosen.sheet)}, and not ${others.join(", ")}.`] : [],
-    batches: inBatches(chosen.rows),
-  };
+  const notes = others.length > 0 ? [`Read only the sheet ${quoted(chosen.sheet)}, and not ${others.join(", ")}.`] : [];
+  notes.push(...clearErrors(chosen.rows));
+  return { habits: { place: "line", typed: true }, notes, batches: inBatches(chosen.rows) };
+}
+
+/** The reader gives a formula's error as an empty cell, so such cells are first retyped as text. */
+function withErrorsAsText(bytes: Buffer): Buffer {
+  const parts = unzipSync(bytes, { filter: ({ name }) => /\.(?:xml|rels)$/.test(name) });
+  for (const [name, part] of Object.entries(parts)) {
+    const xml = Buffer.from(part.buffer, part.byteOffset, part.length);
+    if (!xml.includes('t="e"') && !xml.includes("t='e'")) continue;
+    parts[name] = Buffer.from(String(xml).replace(ERROR_TYPE, 't="str"'));
+  }
+  return Buffer.from(zipSync(parts, { level: 0 }).buffer);
+}
+
+/** Empties the cells that hold a formula's error, and returns a note if there were any. */
+function clearErrors(rows: Row[]): string[] {
+  let count = 0;
+  let first = "";
+  for (const { line, cells } of rows) {
+    cells.forEach((text, at) => {
+      if (!FORMULA_ERROR.test(text)) return;
+      if (count++ === 0) first = `${quoted(text)} (line ${line}, column ${at + 1})`;
+      cells[at] = "";
+    });
+  }
+  return count > 0 ? [`Formula errors are NULL: ${first}${count > 1 ? ` and ${count - 1} more` : ""}.`] : [];
 }
 
 async function* inBatches(rows: Row[]): AsyncGenerator<Row[]> {
@@ -36,5 +65,7 @@ function textOf(value: unknown): string {
   }
   // A spreadsheet shows 15 digits; the rest is the noise of binary fractions.
   if (typeof value === "number" && !Number.isInteger(value)) return String(Number(value.toPrecision(15)));
-  return String(value ?? "").trim();
+  return String(value ?? "")
+    .replaceAll("\0", "")
+    .trim();
 }
