@@ -1,4 +1,6 @@
-import { asText, isJsonObject, type Json, type JsonObject, own, parseJson } from "../json.js";
+import { asText, isJsonObject, type Json, type JsonObject, nestsDeeperThan, own, parseJson } from "../json.js";
+
+const MAX_PARSED_DEPTH = 64;
 
 /**
  * Mends how a value is spelled, never what it means: `null` for an optional field is dropped, and JSON text is
@@ -12,7 +14,8 @@ export function conform(value: Json, schema: Json | undefined, toText = false): 
   if (typeof value === "string") {
     if (types.has("string") || types.has("any")) return value;
     const parsed = parseJson(value);
-    return parsed === undefined || typeof parsed === "string" ? value : conform(parsed, schema, toText);
+    if (parsed === undefined || typeof parsed === "string" || nestsDeeperThan(parsed, MAX_PARSED_DEPTH)) return value;
+    return conform(parsed, schema, toText);
   }
   const onlyText = types.has("string") && [...types].every((type) => type === "string" || type === "null");
   if (toText && onlyText && value !== null) return asText(value);

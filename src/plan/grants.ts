@@ -2,8 +2,10 @@ import { posix } from "node:path";
 import picomatch from "picomatch";
 import { asText, isJsonObject, type Json, type JsonObject, own, sameJson } from "../json.js";
 import { isRequired, type ToolInfo } from "./catalog.js";
-import { fill, fillText, hasReference, type Lookup } from "./references.js";
+import { fill, fillText, hasReference, type Lookup, parseTemplate } from "./references.js";
 import type { ToolStep } from "./schema.js";
+
+const MAX_GLOB = 10_000;
 
 /** What matching needs from outside the plan. */
 export interface Surroundings {
@@ -77,8 +79,16 @@ function pathMatches(pattern: string, path: string, { locate, lookup }: Surround
   const rest = names.slice(firstOpen).join("/");
   if (inside.split("/")[0] === "..") return false;
   if (target === base) return rest === "**";
-  const glob = fillText(rest, (reference) => asText(lookup(reference)).replace(/[\\*?[\]{}()!+@|]/g, "\\$&"));
-  return glob !== "" && picomatch.isMatch(inside, glob, { dot: true, nonegate: true, noextglob: true });
+  // The library reads parentheses, bars and quotes as in a regular expression; in a file's name they are text.
+  const glob = parseTemplate(rest)
+    .map((part) =>
+      typeof part === "string"
+        ? part.replace(/\\.|[()|"+]/g, (found) => (found.length > 1 ? found : `\\${found}`))
+        : asText(lookup(part)).replace(/[\\*?[\]{}()!+@|,"]/g, "\\$&"),
+    )
+    .join("");
+  if (glob === "" || glob.length > MAX_GLOB) return false;
+  return picomatch.isMatch(inside, glob, { dot: true, nonegate: true, noextglob: true });
 }
 
 /** Whether data could steer this argument somewhere that matters: any of a `once` call, or the path of a write. */

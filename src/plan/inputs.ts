@@ -1,5 +1,5 @@
-import { messageOf } from "../errors.js";
-import { asText, type Json, type JsonObject, own, parseJson } from "../json.js";
+import { CountersignError, messageOf } from "../errors.js";
+import { asText, type Json, type JsonObject, nestsDeeperThan, own, parseJson } from "../json.js";
 import { didYouMean } from "../suggest.js";
 import type { Fault, Path } from "./catalog.js";
 import {
@@ -12,6 +12,11 @@ import {
   wholeReference,
 } from "./references.js";
 import type { Plan } from "./schema.js";
+import { MAX_PLAN_BYTES } from "./source.js";
+import { MAX_DEPTH } from "./yaml.js";
+
+/** The fields that hold text, whatever the type of an input put in them. */
+const TEXT_FIELDS: Path = ["goal", "answer", "title", "task", "check"];
 
 /** The value of each declared input. Text given for an input whose default is not text is read as JSON. */
 export function inputValues(declared: Plan["inputs"] = {}, given: JsonObject, faults: Fault[]): JsonObject {
@@ -28,9 +33,16 @@ export function inputValues(declared: Plan["inputs"] = {}, given: JsonObject, fa
       faults.push({ path: [INPUTS, name], message });
       return [];
     }
-    if (typeof value !== "string" || typeof (fallback ?? "") === "string") return [[name, value]];
-    const parsed = parseJson(value);
-    if (typeof parsed === typeof fallback) return [[name, parsed ?? null]];
+    const isJsonText = typeof value === "string" && typeof (fallback ?? "") !== "string";
+    const parsed = isJsonText ? parseJson(value) : value;
+    if (nestsDeeperThan(parsed, MAX_DEPTH)) {
+      faults.push({
+        path: [INPUTS, name],
+        message: `The input "${name}" is nested more than ${MAX_DEPTH} levels deep.`,
+      });
+      return [];
+    }
+    if (!isJsonText || kindOf(parsed) === kindOf(fallback)) return [[name, parsed ?? null]];
     const message = `The input "${name}" must be like its default, ${asText(fallback ?? null)}, but is "${value}".`;
     faults.push({ path: [INPUTS, name], message });
     return [];
@@ -38,14 +50,37 @@ export function inputValues(declared: Plan["inputs"] = {}, given: JsonObject, fa
   return Object.fromEntries(entries);
 }
 
-/** Puts inputs into a part of a plan, escaped so that they stay text. References to steps are left. */
-export function fillInputs(value: Json, inputs: JsonObject, path: Path, faults: Fault[]): Json {
+function kindOf(value: Json | undefined): string {
+  if (value === null) return "null";
+  return Array.isArray(value) ? "list" : typeof value;
+}
+
+/**
+ * Puts inputs into a part of a plan, escaped so that they stay text. References to steps are left.
+ * `room` is how much text inputs may still add to the plan.
+ */
+export function fillInputs(
+  value: Json,
+  inputs: JsonObject,
+  path: Path,
+  faults: Fault[],
+  room = { left: MAX_PLAN_BYTES },
+): Json {
   const isGiven = (part: string | Reference): part is Reference =>
     typeof part !== "string" && part.id === INPUTS && own(inputs, String(part.path[0])) !== undefined;
 
+  function take(reference: Reference): Json {
+    const input = follow(inputs, reference);
+    room.left -= asText(input).length;
+    if (room.left >= 0) return input;
+    const message = `With ${reference.source} filled in, the plan is over 1 MB. Keep data in files, and have steps read them.`;
+    throw new CountersignError("invalid_plan", message);
+  }
+
   function fillOne(text: string): Json {
     const whole = wholeReference(text);
-    if (whole && isGiven(whole)) return mapStrings(follow(inputs, whole), escapeBraces);
+    if (whole && isGiven(whole) && !TEXT_FIELDS.includes(path.at(-1) ?? ""))
+      return mapStrings(take(whole), escapeBraces);
     const parts = parseTemplate(text);
     if (!parts.some(isGiven)) return text;
     let filled = "";
@@ -53,8 +88,7 @@ export function fillInputs(value: Json, inputs: JsonObject, path: Path, faults: 
     const kept: string[] = [];
     for (const part of parts) {
       if (typeof part === "string") run += part;
-      else if (part.id === INPUTS && own(inputs, String(part.path[0])) !== undefined)
-        run += asText(follow(inputs, part));
+      else if (part.id === INPUTS && own(inputs, String(part.path[0])) !== undefined) run += asText(take(part));
       else {
         filled += escapeBraces(run) + part.source;
         kept.push(part.source);
@@ -69,6 +103,7 @@ export function fillInputs(value: Json, inputs: JsonObject, path: Path, faults: 
   try {
     return Object.keys(inputs).length > 0 ? mapStrings(value, fillOne) : value;
   } catch (error) {
+    if (error instanceof CountersignError) throw error;
     faults.push({ path, message: `An input cannot be filled in: ${messageOf(error)}` });
     return value;
   }

@@ -40,7 +40,8 @@ export function parseTemplate(text: string): (string | Reference)[] {
     literal = "";
   }
   literal += text.slice(end);
-  return literal ? [...parts, literal] : parts;
+  if (literal) parts.push(literal);
+  return parts;
 }
 
 function parseReference(source: string, body: string): Reference {
@@ -57,8 +58,8 @@ function parseReference(source: string, body: string): Reference {
 
 /** The reference, when the value is one and nothing else. */
 export function wholeReference(value: Json): Reference | undefined {
-  const [only, ...rest] = typeof value === "string" ? parseTemplate(value) : [];
-  return typeof only === "object" && rest.length === 0 ? only : undefined;
+  const [only, next] = typeof value === "string" ? parseTemplate(value) : [];
+  return typeof only === "object" && next === undefined ? only : undefined;
 }
 
 /** Every reference in a value, with the place of the text that holds it. */

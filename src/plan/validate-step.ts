@@ -6,12 +6,13 @@ import {
   type Catalog,
   type Fault,
   formatPath,
+  isRequired,
   type Path,
   type ToolInfo,
   takesArgument,
 } from "./catalog.js";
 import { compileSchema } from "./json-schema.js";
-import { hasReference, literal, referencesIn, wholeReference } from "./references.js";
+import { hasReference, literal, wholeReference } from "./references.js";
 import { isToolStep, type Step, type ToolStep, toolsOf } from "./schema.js";
 
 const AGENT_FIELDS = ["role", "tier", "maxTurns", "output"] as const;
@@ -64,13 +65,26 @@ function* argumentFaults(tool: ToolInfo, args: JsonObject): Generator<Fault> {
     if (takesArgument(tool, name)) known[name] = literal(value);
     else yield unknownArgument(tool, name, ["args", name]);
   }
-  const unknowns = referencesIn(args).map(({ at }) => at);
-  const related = (a: Path, b: Path): boolean => a.every((key, depth) => depth >= b.length || key === b[depth]);
+  const missing = argumentNames(tool).filter((name) => isRequired(tool, name) && !Object.hasOwn(args, name));
+  for (const name of missing)
+    yield { path: ["args"], message: `gives ${tool.name} no "${name}". Add it under "args".` };
+  const waits = new Map<Json | undefined, boolean>();
   for (const { path, message } of tool.faults(known)) {
-    if (unknowns.some((at) => related(at, path))) continue;
+    if (missing.length > 0 && (path.length === 0 || missing.includes(String(path[0])))) continue;
+    const part = partAt(args, path);
+    if (!waits.has(part)) waits.set(part, hasReference(part));
+    if (waits.get(part)) continue;
     const what = path.length ? `"${formatPath(path)}"` : "call";
     yield { path: ["args", ...path], message: `gives ${tool.name} a bad ${what}: ${message}` };
   }
+}
+
+/** What stands at a path, or the text that stands in its way. */
+function partAt(args: JsonObject, path: Path): Json | undefined {
+  return path.reduce<Json | undefined>((part, key) => {
+    if (Array.isArray(part)) return part[Number(key)];
+    return isJsonObject(part) ? own(part, String(key)) : part;
+  }, args);
 }
 
 function* agentStepFaults(step: Step, { roles }: Catalog): Generator<Fault> {

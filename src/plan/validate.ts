@@ -1,8 +1,7 @@
-import type { z } from "zod";
 import { CountersignError } from "../errors.js";
 import { isJsonObject, type Json, type JsonObject, own, sameJson } from "../json.js";
 import { didYouMean } from "../suggest.js";
-import { type Catalog, type Fault, formatPath, type Path } from "./catalog.js";
+import type { Catalog, Fault, Path } from "./catalog.js";
 import { conformObject } from "./conform.js";
 import { fillInputs, inputValues } from "./inputs.js";
 import {
@@ -14,11 +13,15 @@ import {
   stepReferences,
   TEMPLATE_FIELDS,
 } from "./references.js";
+import { salvage } from "./salvage.js";
 import { type Plan, planSchema, type Step, stepSchema } from "./schema.js";
-import { readPlanSource } from "./source.js";
+import { MAX_PLAN_BYTES, readPlanSource } from "./source.js";
 import { stepFaults } from "./validate-step.js";
 
 const MAX_FAULTS_SHOWN = 50;
+const MAX_FAULTS_SOUGHT = 500;
+const MAX_MESSAGE = 1000;
+const MAX_INPUTS = 100;
 const RESERVED_IDS = [ITEM, INPUTS, "__proto__"];
 
 export interface PlanContext {
@@ -42,17 +45,26 @@ export function validatePlan(given: unknown, context: PlanContext): Plan {
     const message = `The plan has ${listed.length} steps, and the limit "steps" is ${context.maxSteps}. Use "each" for repeated work, or raise the limit.`;
     throw new CountersignError("invalid_plan", message);
   }
+  if (isJsonObject(head.inputs) && Object.keys(head.inputs).length > MAX_INPUTS) {
+    throw new CountersignError("invalid_plan", `The plan has over ${MAX_INPUTS} inputs. Keep data in files.`);
+  }
   const faults: Fault[] = [];
   const plan = checkPlan(head, listed, context, faults);
   if (faults.length === 0) return plan;
   const lines = faults
     .slice(0, MAX_FAULTS_SHOWN)
-    .map(({ path, message }) => ({ line: lineOf(path), message }))
+    .map(({ path, message }) => ({ line: lineOf(path), message: abridge(message) }))
     .sort((a, b) => (a.line ?? 0) - (b.line ?? 0))
     .map(({ line, message }) => `\n  ${line ? `line ${line}: ` : ""}${message}`);
-  if (faults.length > lines.length) lines.push(`\n  and ${faults.length - lines.length} more.`);
-  const count = faults.length === 1 ? "a fault" : `${faults.length} faults`;
+  if (faults.length > lines.length) lines.push("\n  Mend these to see the rest.");
+  const count =
+    faults.length === 1 ? "a fault" : `${faults.length >= MAX_FAULTS_SOUGHT ? "at least " : ""}${faults.length} faults`;
   throw new CountersignError("invalid_plan", `The plan has ${count}:${lines.join("")}`);
+}
+
+function abridge(message: string): string {
+  if (message.length <= MAX_MESSAGE) return message;
+  return `${message.slice(0, MAX_MESSAGE / 2)}…${message.slice(-MAX_MESSAGE / 2)}`;
 }
 
 function checkPlan(head: JsonObject, listed: Json[], context: PlanContext, faults: Fault[]): Plan {
@@ -62,7 +74,8 @@ function checkPlan(head: JsonObject, listed: Json[], context: PlanContext, fault
   });
   const { inputs: declared, ...plan } = sound ?? { steps: [] };
   const inputs = given === "unknown" ? {} : inputValues(declared, given, faults);
-  const withInputs = (part: Json, path: Path): Json => fillInputs(part, inputs, path, faults);
+  const room = { left: MAX_PLAN_BYTES };
+  const withInputs = (part: Json, path: Path): Json => fillInputs(part, inputs, path, faults, room);
   const idOf = (raw: Json): string | undefined =>
     isJsonObject(raw) && typeof raw.id === "string" ? raw.id : undefined;
   const ids = [...new Set([...finished.map(({ id }) => id), ...listed.flatMap((raw) => idOf(raw) ?? [])])];
@@ -84,7 +97,20 @@ function checkPlan(head: JsonObject, listed: Json[], context: PlanContext, fault
       if (part !== undefined && field !== "each") fields[field] = withInputs(part, ["steps", at, field]);
     }
     const parsed = salvage(stepSchema, fields, report);
-    if (!parsed) return;
+    const check = (step: Step): void => {
+      for (const found of [stepFaults(step, catalog), linkFaults(step, names)]) {
+        for (const fault of found) {
+          if (faults.length >= MAX_FAULTS_SOUGHT) return;
+          report(fault);
+        }
+      }
+    };
+    if (!parsed) {
+      // Only its id can be at fault, and the rest is still worth checking.
+      const rest = salvage(stepSchema, { ...fields, id: "_" }, () => {});
+      if (rest) check(conformStep(rest, catalog));
+      return;
+    }
     const step = conformStep(parsed, catalog);
     const done = finished.find(({ id }) => id === step.id);
     if (done) {
@@ -94,60 +120,34 @@ function checkPlan(head: JsonObject, listed: Json[], context: PlanContext, fault
     if (steps.has(step.id)) report({ path: ["id"], message: "is listed twice. Give each step its own id." });
     else steps.set(step.id, { step, at });
     if (RESERVED_IDS.includes(step.id)) report({ path: ["id"], message: "has a reserved id. Choose another." });
-    for (const fault of [...stepFaults(step, catalog), ...linkFaults(step, names)]) report(fault);
+    check(step);
   });
 
-  const cycle = findCycle(new Map([...steps].map(([id, { step }]) => [id, stepNeeds(step)])));
-  if (cycle) {
+  const needs = new Map([...steps].map(([id, { step }]) => [id, stepNeeds(step)]));
+  for (let cycle = findCycle(needs); cycle && faults.length < MAX_FAULTS_SOUGHT; cycle = findCycle(needs)) {
+    for (const id of cycle) needs.delete(id);
     const message = `Steps need each other in a cycle: ${cycle.join(" → ")}. Remove one of those needs.`;
     faults.push({ path: ["steps", steps.get(cycle[0] ?? "")?.at ?? 0], message });
   }
   for (const field of ["goal", "answer"] as const) {
     const text = plan[field];
     const filled = text === undefined ? undefined : withInputs(text, [field]);
-    if (filled !== undefined) plan[field] = typeof filled === "string" ? filled : JSON.stringify(filled);
+    if (typeof filled === "string") plan[field] = filled;
   }
   for (const reference of referencesIn(plan.answer)) {
+    if (faults.length >= MAX_FAULTS_SOUGHT) break;
     const problem = referenceProblem(reference, names, false);
     if (problem) faults.push({ path: ["answer"], message: `The answer ${problem}` });
   }
   return { ...plan, steps: [...finished, ...[...steps.values()].map(({ step }) => step)] };
 }
 
-/** Parses what can be parsed and reports the rest, so that one bad field hides no other fault. */
-function salvage<Schema extends z.ZodObject>(
-  schema: Schema,
-  fields: JsonObject,
-  report: (fault: Fault) => void,
-): z.output<Schema> | undefined {
-  // An empty YAML value, or a model's null, means that the field is absent.
-  const present = Object.entries(fields).filter(([, value]) => value !== null);
-  const first = schema.safeParse(Object.fromEntries(present));
-  if (first.success) return first.data;
-  const bad = new Set<PropertyKey | undefined>();
-  for (const issue of first.error.issues) {
-    const path = issue.path.filter((key) => typeof key !== "symbol");
-    if (issue.code !== "unrecognized_keys") {
-      bad.add(path[0]);
-      const missing = own(fields, String(path[0])) === undefined;
-      report({
-        path,
-        message: missing ? `has no "${path[0]}".` : `has a bad "${formatPath(path)}": ${issue.message}.`,
-      });
-      continue;
-    }
-    for (const key of issue.keys) {
-      bad.add(path[0] ?? key);
-      const hint = path.length ? "" : didYouMean(key, Object.keys(schema.shape));
-      report({ path: [...path, key], message: `has the unknown key "${formatPath([...path, key])}".${hint}` });
-    }
-  }
-  return schema.safeParse(Object.fromEntries(present.filter(([key]) => !bad.has(key)))).data;
-}
-
 function conformStep(step: Step, { tools }: Catalog): Step {
   const tool = tools.get(step.tool ?? "");
-  return tool ? { ...step, args: conformObject(step.args ?? {}, tool.parameters) } : step;
+  if (!tool) return step;
+  const args = conformObject(step.args ?? {}, tool.parameters);
+  // Reading JSON text must not turn its escapes into references.
+  return referencesIn(args).length > referencesIn(step.args).length ? step : { ...step, args };
 }
 
 function sameWork(a: Step, b: Step): boolean {

@@ -1,8 +1,20 @@
 import { type Json, own, sameJson } from "../json.js";
-import { argumentNames, type Catalog, type ToolInfo } from "./catalog.js";
+import { argumentNames, type Catalog, type ToolInfo, takesArgument } from "./catalog.js";
 import { cover, hasUnseenCount, impliedPin, isSensitive, pinAccepts, readPin, type Surroundings } from "./grants.js";
-import { fill, hasReference, literal, referencesIn, wholeReference } from "./references.js";
+import {
+  hasReference,
+  ITEM,
+  literal,
+  mapStrings,
+  parseTemplate,
+  referencesIn,
+  stepNeeds,
+  wholeReference,
+} from "./references.js";
 import { isToolStep, type Step, toolsOf } from "./schema.js";
+
+/** Stands for every argument that neither a tool's schema nor a step names. */
+const UNNAMED = "\0";
 
 export interface Approval {
   /** Every step that a person approved in this run. Their reads stay granted. */
@@ -21,19 +33,30 @@ export function fitRevision(
   { tools }: Catalog,
   locate: Surroundings["locate"],
 ): Record<string, string> | undefined {
-  const unchanged = (id: string | undefined): boolean =>
-    sameJson(
-      revision.all.find((step) => step.id === id),
-      approval.steps.findLast((step) => step.id === id),
-    );
+  /** Whether these steps, and all that they need, are as they were approved. */
+  function unchanged(ids: (string | undefined)[]): boolean {
+    const behind = new Set(ids);
+    for (const id of behind) {
+      const step = revision.all.find((one) => one.id === id);
+      if (
+        !sameJson(
+          step,
+          approval.steps.findLast((one) => one.id === id),
+        )
+      )
+        return false;
+      for (const need of step ? stepNeeds(step) : []) behind.add(need);
+    }
+    return true;
+  }
 
   function within(step: Step, approved: Step, name: string): boolean {
     const tool = tools.get(name);
     if (!tool || !toolsOf(approved).includes(name)) return false;
     // A pin that is a reference means what it did only while the steps behind it stay the same.
     const pinned = referencesIn(own(approved.allow, name));
-    if (pinned.length > 0 && ![...pinned, ...referencesIn(approved.each)].every(({ id }) => unchanged(id)))
-      return false;
+    if (pinned.length > 0 && !unchanged([...pinned, ...referencesIn(approved.each)].map(({ id }) => id))) return false;
+    if (pinned.some(({ id }) => id === ITEM) && step.each !== approved.each) return false;
     return grantWithin(step, approved, tool, locate);
   }
 
@@ -93,6 +116,7 @@ function grantWithin(step: Step, approved: Step, tool: ToolInfo, locate: Surroun
   const countIsAsked = (one: Step): boolean => isToolStep(one) && hasUnseenCount(one, tool);
   if (countIsAsked(approved) && !countIsAsked(step)) return false;
   const named = [step, approved].flatMap((one) => Object.keys({ ...one.args, ...own(one.allow, tool.name) }));
+  if (takesArgument(tool, UNNAMED)) named.push(UNNAMED);
   const around: Surroundings = { locate, lookup: ({ source }) => source };
   return [...new Set([...argumentNames(tool), ...named])].every((name) => {
     const inner = boundOf(step, tool, name);
@@ -110,11 +134,14 @@ function grantWithin(step: Step, approved: Step, tool: ToolInfo, locate: Surroun
         return (
           inner.kind === "pinned" &&
           !inner.optional &&
-          inner.values.every((one) => plain(one) && sameJson(one, outer.value))
+          inner.values.every(
+            (one) => plain(one) && !(isPath && typeof one === "object") && sameJson(literal(one), outer.value),
+          )
         );
       case "template": {
         if (!isPath && wholeReference(outer.value)) return inner.kind !== "absent";
-        const frame = (value: Json): Json => fill(value, () => "{{}}");
+        const frame = (value: Json): Json =>
+          mapStrings(value, (text) => parseTemplate(text).map((part) => (typeof part === "string" ? part : null)));
         return inner.kind === "template" && sameJson(frame(inner.value), frame(outer.value));
       }
       default: {
@@ -124,7 +151,7 @@ function grantWithin(step: Step, approved: Step, tool: ToolInfo, locate: Surroun
         if (inner.kind === "exact") return accepts(inner.value);
         if (inner.kind !== "pinned" || (inner.optional && !outer.optional)) return false;
         return inner.values.every(
-          (one) => outer.values.some((was) => sameJson(was, one)) || (plain(one) && accepts(one)),
+          (one) => outer.values.some((was) => sameJson(was, one)) || (plain(one) && accepts(literal(one))),
         );
       }
     }
