@@ -33,6 +33,13 @@ const ADVICE: Partial<Record<YAMLError["code"], string>> = {
   TAB_AS_INDENT: "Indent with spaces.",
 };
 
+/** Slips of pasted text, for which the parser's own message does not name the cause. */
+const SLIPS: [RegExp, string][] = [
+  [/^```/m, "remove the ``` lines around the plan."],
+  [/^[ \t]*\/[/*]/m, "a comment starts with #, not with a slash."],
+  [/^ *\u00a0|[:-]\u00a0/m, "replace the no-break space with an ordinary one."],
+];
+
 type Report = (offset: number | undefined, message: string) => void;
 
 /** Reads YAML or JSON text, in time and memory that grow no faster than the text. */
@@ -52,6 +59,10 @@ export function readYaml(text: string): { value: unknown; lineOf(path: Path): nu
   const [document, second] = composer.compose(tokens(text, lines), true, text.length);
   if (!document) return { value: null, lineOf: () => undefined };
   const tags = document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED");
+  for (const [pattern, advice] of document.errors.length > 0 ? SLIPS : []) {
+    const at = text.search(pattern);
+    if (at >= 0) report(at, advice);
+  }
   for (const { pos, code, message } of [...document.errors, ...tags]) {
     report(pos[0], `${message}. ${ADVICE[code] ?? ""}`.trim());
   }
