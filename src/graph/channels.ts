@@ -18,7 +18,7 @@ export function seal<Value>(value: Value): Value | { [SEAL]: string } {
   return holdsHazard(value) ? { [SEAL]: JSON.stringify(value) } : value;
 }
 
-function unseal(value: unknown): unknown {
+export function unseal(value: unknown): unknown {
   return isRecord(value) && typeof value[SEAL] === "string" ? JSON.parse(value[SEAL]) : value;
 }
 

@@ -1,7 +1,7 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import type { BaseCheckpointSaver, LangGraphRunnableConfig } from "@langchain/langgraph";
 import { CountersignError } from "../errors.js";
-import { digest } from "../json.js";
+import { digest, isRecord } from "../json.js";
 import type { Entry, StartEntry } from "../run/entries.js";
 import { Journal } from "../run/journal.js";
 import { Session } from "../run/session.js";
@@ -96,7 +96,8 @@ async function startFrom(
 ): Promise<StartEntry> {
   const last = state.messages.at(-1);
   const said = last?.type === "human" ? last.text : undefined;
-  const plan = isGivenPlan(state.plan) || (!state.goal && !said) ? (state.plan ?? undefined) : undefined;
+  const offered = isBlank(state.plan) ? undefined : state.plan;
+  const plan = isGivenPlan(offered) || (!state.goal && !said) ? offered : undefined;
   const goal = state.goal || (plan ? undefined : said);
   const start = await prepareStart(runtime, {
     threadId,
@@ -107,6 +108,11 @@ async function startFrom(
     inputs: state.inputs,
   });
   return isFirst && said ? { ...start, earlier: exchanges(state.messages) } : start;
+}
+
+/** A form sends the fields that were left empty. */
+function isBlank(value: unknown): boolean {
+  return !value || (isRecord(value) && Object.keys(value).length === 0);
 }
 
 function exchanges(messages: BaseMessage[]): StartEntry["earlier"] {

@@ -33,8 +33,7 @@ export function nodeMaker(runtime: Runtime, attend: Attendance): (phase: Phase, 
         throw new CountersignError("invalid_input", "The run has no plan yet. Send the goal again.");
       }
       if (phaseOf(run) === phase) {
-        const callbacks = config.callbacks instanceof CallbackManager ? config.callbacks : undefined;
-        await body(createWork(runtime, session, autoApprove, callbacks), state).catch(async (error) => {
+        await body(createWork(runtime, session, autoApprove, unstreamed(config)), state).catch(async (error) => {
           // What the approval node throws is its interrupt, or a refused decision.
           if (phase === "approval") throw error;
           await session.recordStop(session.halt(error));
@@ -46,4 +45,12 @@ export function nodeMaker(runtime: Runtime, attend: Attendance): (phase: Phase, 
       await leave();
     }
   };
+}
+
+/** Calls made with these callbacks are traced, but stay out of the `messages` stream, which a chat shows as the reply. */
+function unstreamed({ callbacks }: LangGraphRunnableConfig): CallbackManager | undefined {
+  if (!(callbacks instanceof CallbackManager)) return undefined;
+  const tagged = callbacks.copy();
+  tagged.addTags(["nostream"]);
+  return tagged;
 }

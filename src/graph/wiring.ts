@@ -1,4 +1,5 @@
-import { type BaseCheckpointSaver, type CompiledStateGraph, END, START, StateGraph } from "@langchain/langgraph";
+import { type BaseCheckpointSaver, END, START, StateGraph } from "@langchain/langgraph";
+import { type Graph, GuardedGraph } from "./guarded-graph.js";
 import { type Attendance, nodeMaker } from "./node.js";
 import { approval } from "./nodes/approval.js";
 import { executor } from "./nodes/executor.js";
@@ -7,13 +8,12 @@ import { replanner } from "./nodes/replanner.js";
 import { reviewer } from "./nodes/reviewer.js";
 import { afterApproval, afterExecutor, afterPlanner, afterReplanner, afterReviewer } from "./routes.js";
 import type { Runtime } from "./runtime.js";
-import { dataChannels, type GraphState, type GraphUpdate, InputState, OutputState, State } from "./state.js";
+import { dataChannels, InputState, OutputState, State } from "./state.js";
 
 /** The limits bound a run. This only has to be out of their way. */
 const RECURSION_LIMIT = 100_000;
 
-type NodeName = typeof START | "planner" | "approval" | "executor" | "reviewer" | "replanner";
-export type Graph = CompiledStateGraph<GraphState, GraphUpdate, NodeName, typeof InputState, typeof OutputState>;
+export type { Graph };
 
 export function buildGraph(
   runtime: Runtime,
@@ -23,7 +23,7 @@ export function buildGraph(
   const node = nodeMaker(runtime, attendance);
   const builder = new StateGraph({ state: State, input: InputState, output: OutputState });
   Object.assign(builder.channels, dataChannels());
-  return builder
+  const compiled = builder
     .addNode("planner", node("planning", planner))
     .addNode("approval", node("approval", approval))
     .addNode("executor", node("executing", executor))
@@ -35,6 +35,6 @@ export function buildGraph(
     .addConditionalEdges("executor", afterExecutor, ["reviewer", "approval"])
     .addConditionalEdges("reviewer", afterReviewer, ["replanner", END])
     .addConditionalEdges("replanner", afterReplanner, ["approval", "executor", END])
-    .compile({ checkpointer, name: "countersign" })
-    .withConfig({ recursionLimit: RECURSION_LIMIT, durability: "sync" });
+    .compile({ checkpointer, name: "countersign" });
+  return new GuardedGraph({ ...compiled }).withConfig({ recursionLimit: RECURSION_LIMIT, durability: "sync" });
 }

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { messageOf } from "../../errors.js";
 import { type Decision, decisionSchema } from "../../run/contract.js";
 import { phaseOf } from "../../run/phase.js";
-import { defuse } from "../channels.js";
+import { defuse, unseal } from "../channels.js";
 import { decide, parseDecision } from "../deciding.js";
 import type { GraphState } from "../state.js";
 import type { Work } from "../work.js";
@@ -25,7 +25,7 @@ export async function approval({ runtime, session }: Work, state: GraphState): P
   // An answer on which a node throws is stored, and given again for ever. One that this schema refuses is not.
   const responseSchema = z.preprocess((given, context) => {
     try {
-      const decision = addressed(readResume(given, request));
+      const decision = addressed(readResume(unseal(given), request));
       decide(runtime, run, decision, by);
       return decision;
     } catch (error) {
