@@ -6,7 +6,7 @@ import { validatePlan } from "../plan/validate.js";
 import { DECISIONS_BY_KIND, type Decision, decisionSchema, type Request } from "../run/contract.js";
 import type { Entry } from "../run/entries.js";
 import { MAX_TEXT_BYTES } from "../run/limits.js";
-import { finishedSteps, statusOf } from "../run/phase.js";
+import { finishedSteps } from "../run/phase.js";
 import { isKept, type RunRecord } from "../run/record.js";
 import { propose } from "./proposing.js";
 import type { Runtime } from "./runtime.js";
@@ -36,7 +36,7 @@ export function requestFor(run: RunRecord, requestId: string | undefined): Reque
   const waitingFor = pending.map(({ id, kind }) => `${id} (${kind})`).join(", ");
   const [only] = pending;
   if (!only && (requestId === undefined || run.end)) {
-    throw new CountersignError("not_waiting", `The run is ${statusOf(run)}, and is not waiting for a decision.`);
+    throw new CountersignError("not_waiting", `The run is ${run.status}, and is not waiting for a decision.`);
   }
   if (requestId === undefined) {
     if (only && pending.length === 1) return only;

@@ -12,6 +12,7 @@ export type AutoApprove = boolean | "revisions";
 /** A `once` call that was made, or that a person said had happened. */
 export interface OnceCall {
   key: string;
+  idempotencyKey: string;
   stepId: string;
   tool: string;
   args: JsonObject;

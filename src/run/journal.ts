@@ -1,9 +1,9 @@
 import pLimit from "p-limit";
 import { CountersignError } from "../errors.js";
-import type { Row, Storage } from "../storage/storage.js";
+import type { Append, Row, Storage } from "../storage/storage.js";
 import type { Entry, Stored } from "./entries.js";
-import { statusOf } from "./phase.js";
 import { RunRecord } from "./record.js";
+import { statusAfter } from "./status.js";
 
 export type EntryListener = (entry: Stored, run: RunRecord) => void;
 
@@ -78,23 +78,10 @@ export class Journal {
     });
   }
 
-  /** Every change of status is marked by an entry of its own, so the index needs no more than the last such entry. */
-  private indexAfter(
-    entries: Entry[],
-    at: number,
-  ): { userId: string; agent: string | null; status: string; updatedAt: number } {
-    const before = this.runs.at(-1);
-    const start = entries.findLast((entry) => entry.type === "start") ?? this.run.start;
-    let status: string = before && start === before.start ? statusOf(before) : "running";
-    for (const entry of entries) {
-      if (entry.type === "end") status = entry.status;
-      else if (start === before?.start && before.end) continue;
-      else if (entry.type === "stop") status = "stopped";
-      else if (entry.type === "pause" || (entry.type === "request" && entry.request.kind === "plan"))
-        status = "waiting";
-      else if (entry.type === "resume" || entry.type === "decision") status = "running";
-    }
-    return { userId: start.userId, agent: start.served?.agent ?? null, status, updatedAt: at };
+  private indexAfter(entries: Entry[], at: number): Append["index"] {
+    const { userId, served } = entries.findLast((entry) => entry.type === "start") ?? this.run.start;
+    const status = entries.reduce(statusAfter, this.runs.at(-1)?.status ?? "running");
+    return { userId, agent: served?.agent ?? null, status, updatedAt: at };
   }
 
   private async catchUp(): Promise<void> {

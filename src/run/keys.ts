@@ -1,3 +1,4 @@
+import { digest } from "../json.js";
 import type { Actor, Place } from "./events.js";
 
 /**
@@ -36,6 +37,10 @@ export function summaryKey(turnKey: string, squeeze: number): string {
 export function placeOf(key: string): Place {
   const { revision: _revision, attempt: _attempt, ...place } = scopeOf(key);
   return /\/summary\d+$/.test(key) ? { ...place, actor: "summary" } : place;
+}
+
+export function idempotencyKey(runId: string, key: string): string {
+  return digest([runId, key]);
 }
 
 /** One step or element of one revision, over all its attempts. */

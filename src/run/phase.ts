@@ -1,5 +1,4 @@
 import type { Step } from "../plan/schema.js";
-import type { RunStatus } from "./contract.js";
 import { isFinal, isKept, type RunRecord } from "./record.js";
 
 export const PHASES = ["planning", "approval", "executing", "reviewing", "replanning", "ended"] as const;
@@ -24,13 +23,6 @@ export function canGoOn(run: RunRecord, stepId: string): boolean {
   if (state.status === "waiting") return run.woken.has(stepId);
   const needs = (run.plan?.needs.get(stepId) ?? []).map((need) => run.state(need));
   return needs.every(isKept) || needs.some((need) => isFinal(need) && !isKept(need));
-}
-
-/** The status by the journal, which cannot tell a run in hand from one whose process died. */
-export function statusOf(run: RunRecord): RunStatus {
-  if (run.end) return run.end.status;
-  if (run.pending.size > 0 && phaseOf(run) === "approval") return "waiting";
-  return run.stop ? "stopped" : "running";
 }
 
 export function finishedSteps(run: RunRecord): Step[] {

@@ -2,11 +2,12 @@ import { type Json, own } from "../json.js";
 import type { Reply } from "../models/model.js";
 import { diffSteps } from "../plan/diff.js";
 import { stepNeeds } from "../plan/references.js";
-import type { Decision, PlanRequest, Request, RunError, StepState, Usage } from "./contract.js";
+import type { Decision, PlanRequest, Request, RunError, RunStatus, StepState, Usage } from "./contract.js";
 import type { AskEntry, CallEntry, EntryOf, PlanEntry, ResultEntry, StartEntry, Stored, Terms } from "./entries.js";
-import { scopeOf, unitOf } from "./keys.js";
+import { idempotencyKey, scopeOf, unitOf } from "./keys.js";
 import type { Limits } from "./limits.js";
 import { OnceLedger } from "./once-ledger.js";
+import { statusAfter } from "./status.js";
 
 export interface PlanRecord extends PlanEntry {
   needs: Map<string, string[]>;
@@ -66,6 +67,7 @@ export class RunRecord {
   usage: Usage = { modelCalls: 0, toolCalls: 0, inputTokens: 0, outputTokens: 0, costUsd: null };
   limits: Partial<Limits> = {};
   workedMs = 0;
+  status: RunStatus = "running";
   stop: RunError | undefined;
   end: EntryOf<"end"> | undefined;
   private unpriced = false;
@@ -98,6 +100,7 @@ export class RunRecord {
 
   apply(entry: Stored): void {
     this.entries.push(entry);
+    this.status = statusAfter(this.status, entry);
     this.workedMs += entry.worked ?? 0;
     switch (entry.type) {
       case "start":
@@ -298,6 +301,7 @@ export class RunRecord {
     const known = result?.error === undefined ? "succeeded" : "failed";
     this.once.add({
       key,
+      idempotencyKey: idempotencyKey(this.start.runId, key),
       stepId,
       tool,
       args,

@@ -2,7 +2,6 @@ import type { Run, StepState } from "./contract.js";
 import type { ResultEntry, Stored } from "./entries.js";
 import type { EventBody, RunEvent } from "./events.js";
 import { placeOf, scopeOf } from "./keys.js";
-import { statusOf } from "./phase.js";
 import type { RunRecord } from "./record.js";
 
 const CRASH = {
@@ -13,8 +12,8 @@ const CRASH = {
 /** `attended`: someone holds the thread's lease, or a server will take it. */
 export function viewRun(threadId: string, run: RunRecord, attended: boolean): Run {
   const { plan, start } = run;
-  const crashed = !attended && statusOf(run) === "running";
-  const status = crashed ? "stopped" : statusOf(run);
+  const crashed = !attended && run.status === "running";
+  const status = crashed ? "stopped" : run.status;
   const shown = (state: StepState): StepState => {
     const idle = state.status === "running" ? status !== "running" : state.status === "waiting" && run.end;
     return idle ? { ...state, status: "pending" } : state;

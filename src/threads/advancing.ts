@@ -10,7 +10,6 @@ import type { Decision } from "../run/contract.js";
 import type { Entry, StartEntry } from "../run/entries.js";
 import { Journal } from "../run/journal.js";
 import { limitsSchema } from "../run/limits.js";
-import { statusOf } from "../run/phase.js";
 import { isFinal } from "../run/record.js";
 import { checkId, newId } from "./ids.js";
 import type { RunOptions, StartInput } from "./orchestrator-types.js";
@@ -67,7 +66,7 @@ export async function prepareNewRun(
     if (last && last.start.userId !== userId)
       throw new CountersignError("invalid_input", `Thread "${threadId}" belongs to another user.`);
     if (!last || last.end) return;
-    const message = `Thread "${threadId}" has a run that is not finished (${statusOf(last)}). Resume or cancel it first, or use a new thread.`;
+    const message = `Thread "${threadId}" has a run that is not finished (${last.status}). Resume or cancel it first, or use a new thread.`;
     throw new CountersignError("thread_busy", message);
   };
   assertFree();
@@ -104,7 +103,7 @@ export async function prepareResume(
     if (journal.run !== run || (run.end && !decision)) {
       throw new CountersignError(
         "not_waiting",
-        `The run is ${statusOf(run)}, so there is nothing to resume. Give the thread a new goal, or fork it.`,
+        `The run is ${run.status}, so there is nothing to resume. Give the thread a new goal, or fork it.`,
       );
     }
     const decided = decision ? decide(runtime, run, decision, by) : [];
@@ -114,10 +113,10 @@ export async function prepareResume(
       assertToolsPresent(runtime, run.plan?.plan.steps.filter(({ id }) => !isFinal(run.state(id))) ?? []);
     }
     const resumed: Entry[] =
-      options.limits || (!decision && statusOf(run) !== "waiting") ? [{ type: "resume", limits: options.limits }] : [];
+      options.limits || (!decision && run.status !== "waiting") ? [{ type: "resume", limits: options.limits }] : [];
     return [...resumed, ...decided];
   };
-  if (!decision && statusOf(run) === "waiting") return { journal };
+  if (!decision && run.status === "waiting") return { journal };
   open();
   return { journal, open };
 }

@@ -1,17 +1,21 @@
 import type { Options } from "../graph/options.js";
 import { type Host, openRuntime, type Runtime } from "../graph/runtime.js";
-import type { Run } from "../run/contract.js";
 import type { RunEvent } from "../run/events.js";
+import { Journal } from "../run/journal.js";
 import { prepareNewRun, prepareResume } from "./advancing.js";
+import { cancelRun } from "./cancelling.js";
+import { deleteThread, type PruneOptions, prune } from "./deleting.js";
+import { fork } from "./forking.js";
 import type { Orchestrator } from "./orchestrator-types.js";
-import { listRuns, readEvents, readRun, readRuns, viewLatest } from "./reading.js";
+import { listRuns, readEvents, readRun, viewLatest } from "./reading.js";
 import { Runner } from "./runner.js";
+import { undo } from "./undoing.js";
 
 /** The orchestrator, and what only the command line and the server need of it. */
 export interface Engine extends Orchestrator {
   runtime: Runtime;
   events(threadId: string): Promise<RunEvent[]>;
-  runs(threadId: string): Promise<Run[]>;
+  prune(options: PruneOptions): Promise<string[]>;
 }
 
 export async function createOrchestrator(options: Options = {}): Promise<Orchestrator> {
@@ -21,36 +25,43 @@ export async function createOrchestrator(options: Options = {}): Promise<Orchest
 
 export async function openEngine(options: unknown, host?: Host): Promise<Engine> {
   const runtime = await openRuntime(options, host);
+  const runner = new Runner(runtime);
   return {
-    ...orchestrate(runtime, new Runner(runtime)),
+    ...orchestrate(runtime, runner),
     runtime,
     events: (threadId) => readEvents(runtime.storage, threadId),
-    runs: (threadId) => readRuns(runtime.storage, threadId),
+    prune: (which) => prune(runtime.storage, runner, which),
   };
 }
 
 export function orchestrate(runtime: Runtime, runner: Runner): Orchestrator {
   const { storage } = runtime;
   let closed: Promise<void> | undefined;
-  return {
-    async start(input, options = {}) {
+  const whileOpen =
+    <Args extends unknown[], Result>(act: (...args: Args) => Promise<Result>) =>
+    async (...args: Args): Promise<Result> => {
       runner.assertOpen();
+      return act(...args);
+    };
+  return {
+    start: whileOpen(async (input, options = {}) => {
       const { journal, open } = await prepareNewRun(runtime, input, options);
       return runner.run(journal, open, { ...options, autoApprove: options.autoApprove ?? input.autoApprove });
-    },
-    async resume(threadId, decision, options = {}) {
-      runner.assertOpen();
+    }),
+    resume: whileOpen(async (threadId, decision, options = {}) => {
       const { journal, open } = await prepareResume(runtime, threadId, decision, options);
       return open ? runner.run(journal, open, options) : viewLatest(storage, journal);
-    },
-    async get(threadId) {
-      runner.assertOpen();
-      return readRun(storage, threadId);
-    },
-    async list(options) {
-      runner.assertOpen();
-      return listRuns(storage, options);
-    },
+    }),
+    get: whileOpen((threadId) => readRun(storage, threadId)),
+    list: whileOpen((options) => listRuns(storage, options)),
+    cancel: whileOpen(async (threadId, { userId } = {}) => {
+      const journal = await Journal.read(storage, String(threadId));
+      await cancelRun(journal, userId, "refuse");
+      return viewLatest(storage, journal);
+    }),
+    fork: whileOpen((threadId, options = {}) => fork(runtime, runner, threadId, options)),
+    undo: whileOpen((threadId, options = {}) => undo(runtime, runner, threadId, options)),
+    delete: whileOpen((threadId) => deleteThread(storage, runner, threadId)),
     close() {
       closed ??= runner.close().then(runtime.close);
       return closed;

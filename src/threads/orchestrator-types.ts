@@ -1,4 +1,4 @@
-import type { Json } from "../json.js";
+import type { Json, JsonObject } from "../json.js";
 import type { Plan } from "../plan/schema.js";
 import type { Decision, Run, RunStatus } from "../run/contract.js";
 import type { AutoApprove } from "../run/entries.js";
@@ -35,6 +35,31 @@ export interface ListOptions {
   limit?: number;
 }
 
+export interface ForkOptions {
+  /** A step to run again, with all that need it. */
+  from?: string;
+  /** A plan in place of the run's own. Its finished steps are kept where they are unchanged. */
+  plan?: Plan | string;
+  /** Who cancels the parent, for the record. */
+  userId?: string;
+}
+
+export interface UndoOptions {
+  /** Says what would be done, and changes nothing. */
+  dryRun?: boolean;
+  userId?: string;
+}
+
+export interface Undo {
+  threadId: string;
+  /** `delete`: the thread created the file. `refuse`: it was changed since, and is left alone. */
+  files: { path: string; action: "restore" | "delete" | "refuse" }[];
+  /** The calls whose effects cannot be taken back. */
+  irreversible: { stepId: string; tool: string; args: JsonObject }[];
+  /** Whether the run was unfinished, and so is cancelled. */
+  cancels: boolean;
+}
+
 export interface Orchestrator {
   /** Starts a run. Resolves when it ends, stops or waits. */
   start(input: StartInput, options?: RunOptions): Promise<Run>;
@@ -44,6 +69,14 @@ export interface Orchestrator {
   get(threadId: string): Promise<Run>;
   /** The latest run of each thread, the most recently changed first. */
   list(options?: ListOptions): Promise<Run[]>;
+  /** Ends an unfinished run, whichever process is running it. */
+  cancel(threadId: string, options?: { userId?: string }): Promise<Run>;
+  /** Starts a new thread that keeps the run's finished steps, and waits for approval. Cancels an unfinished parent. */
+  fork(threadId: string, options?: ForkOptions): Promise<Run>;
+  /** Puts back the files that the built-in tools wrote in a thread. */
+  undo(threadId: string, options?: UndoOptions): Promise<Undo>;
+  /** Removes a thread from the storage. The files that it wrote stay. */
+  delete(threadId: string): Promise<void>;
   /** Stops the runs in hand, and closes the storage. */
   close(): Promise<void>;
 }

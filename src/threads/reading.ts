@@ -3,7 +3,6 @@ import { parseSettings } from "../graph/options.js";
 import { RUN_STATUSES, type Run } from "../run/contract.js";
 import type { RunEvent } from "../run/events.js";
 import { Journal } from "../run/journal.js";
-import { statusOf } from "../run/phase.js";
 import { eventOf, viewRun } from "../run/view.js";
 import { isHeld } from "../storage/lease.js";
 import type { Storage } from "../storage/storage.js";
@@ -15,13 +14,6 @@ const listSchema = z.strictObject({
   limit: z.number().int().positive().default(100),
 });
 
-/** Every run of a thread, oldest first. Throws `unknown_thread`. */
-export async function readRuns(storage: Storage, threadId: string): Promise<Run[]> {
-  const journal = await Journal.read(storage, String(threadId));
-  const attended = await isAttended(storage, journal);
-  return journal.runs.map((run) => viewRun(threadId, run, attended));
-}
-
 export async function readRun(storage: Storage, threadId: string): Promise<Run> {
   return viewLatest(storage, await Journal.read(storage, String(threadId)));
 }
@@ -32,7 +24,7 @@ export async function viewLatest(storage: Storage, journal: Journal): Promise<Ru
 }
 
 async function isAttended(storage: Storage, journal: Journal): Promise<boolean> {
-  if (statusOf(journal.run) !== "running" || journal.run.start.served) return true;
+  if (journal.run.status !== "running" || journal.run.start.served) return true;
   if (isHeld(await storage.lease(journal.threadId))) return true;
   // The runner may have finished and let go between the two reads.
   await journal.refresh();

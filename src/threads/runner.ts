@@ -5,13 +5,12 @@ import type { Graph } from "../graph/wiring.js";
 import type { Run } from "../run/contract.js";
 import type { AutoApprove, Entry } from "../run/entries.js";
 import type { Journal } from "../run/journal.js";
-import { statusOf } from "../run/phase.js";
 import { Session } from "../run/session.js";
 import { eventOf, viewRun } from "../run/view.js";
 import type { RunOptions } from "./orchestrator-types.js";
 
-/** A runner whose run has paused or ended lets go within moments, so that is waited for. */
-const HANDOVER_MS = 3000;
+/** A runner whose run has paused or ended lets go once its calls in flight have had their moment, so that is waited for. */
+const HANDOVER_MS = 8000;
 
 /** Holds threads and takes them through the graph. */
 export class Runner {
@@ -85,7 +84,7 @@ export class Runner {
       } catch (error) {
         if (!(error instanceof CountersignError && error.code === "thread_busy")) throw error;
         await journal.refresh();
-        if (Date.now() > deadline || journal.runs.length === 0 || statusOf(journal.run) === "running") throw error;
+        if (Date.now() > deadline || journal.runs.length === 0 || journal.run.status === "running") throw error;
       }
     }
   }
@@ -101,7 +100,7 @@ export class Runner {
         // Without a checkpoint of this run, the graph starts over and catches up from the journal.
         await graph.invoke(stored?.runId === run.start.runId && stored.phase !== "ended" ? null : {}, config);
         await journal.refresh();
-      } while (statusOf(run) === "running");
+      } while (run.status === "running");
     } catch (error) {
       if (!run.stop) await session.recordStop(error);
       if (!(error instanceof CountersignError) || error.code === "thread_busy") throw error;

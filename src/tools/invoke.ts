@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { messageOf } from "../errors.js";
-import { digest, type Json, type JsonObject, toJson } from "../json.js";
+import { type Json, type JsonObject, toJson } from "../json.js";
 import { backOff } from "../run/backoff.js";
 import type { ResultEntry } from "../run/entries.js";
-import type { RunRecord } from "../run/record.js";
+import { idempotencyKey } from "../run/keys.js";
 import { Question } from "./builtin/ask-user.js";
 import type { BuiltinContext } from "./builtin/builtin.js";
 import type { Calling } from "./calling.js";
@@ -21,10 +21,6 @@ export interface CheckedCall {
   tool: Tool;
   args: JsonObject;
   value: Record<string, unknown>;
-}
-
-export function idempotencyKey(run: RunRecord, key: string): string {
-  return digest([run.start.runId, key]);
 }
 
 export function contentDigest(bytes: Uint8Array): string {
@@ -139,7 +135,7 @@ function contextOf({ session, storage, workspace }: Calling, key: string, signal
   return {
     signal,
     threadId,
-    idempotencyKey: idempotencyKey(session.run, key),
+    idempotencyKey: idempotencyKey(session.run.start.runId, key),
     workspace: workspace.root,
     userId: session.run.start.userId,
     files: workspace,

@@ -3,11 +3,11 @@ import { digest, isJsonObject, type Json, type JsonObject } from "../json.js";
 import { argumentNames, formatFaults, takesArgument } from "../plan/catalog.js";
 import type { Decision, Request } from "../run/contract.js";
 import type { ResultEntry } from "../run/entries.js";
-import { scopeOf } from "../run/keys.js";
+import { idempotencyKey, scopeOf } from "../run/keys.js";
 import { askPerson } from "../run/requests.js";
 import { Question } from "./builtin/ask-user.js";
 import type { Calling } from "./calling.js";
-import { type CheckedCall, idempotencyKey, invoke } from "./invoke.js";
+import { type CheckedCall, invoke } from "./invoke.js";
 import type { Tool } from "./tool.js";
 import { twinOf } from "./twins.js";
 
@@ -109,7 +109,7 @@ async function admitOnce(calling: Calling, call: Call & CheckedCall): Promise<Ca
   if (twin.outcome === "succeeded") return answer(calling, call, "twin", { output: twin.result });
   const how = twin.outcome === "failed" ? `and failed: ${twin.result}` : "and never answered.";
   const reason = `The same call was made before, by step "${twin.stepId}", ${how}`;
-  return (await raiseDoubt(calling, call, "twin", reason, twin.key)) ?? make(calling, call);
+  return (await raiseDoubt(calling, call, "twin", reason, twin.idempotencyKey)) ?? make(calling, call);
 }
 
 async function admit(calling: Calling, call: Call & CheckedCall): Promise<CallOutcome> {
@@ -136,7 +136,13 @@ async function make(calling: Calling, call: Call & CheckedCall): Promise<CallOut
 function settleUnfinished(calling: Calling, call: Call): Promise<CallOutcome | undefined> {
   const { attempts, result } = calling.session.run.calls.get(call.key) ?? {};
   const cause = result?.error ?? "The process ended during the call.";
-  return raiseDoubt(calling, call, String(attempts), `${cause} It is not known whether it had its effect.`, call.key);
+  return raiseDoubt(
+    calling,
+    call,
+    String(attempts),
+    `${cause} It is not known whether it had its effect.`,
+    idempotencyKey(calling.session.run.start.runId, call.key),
+  );
 }
 
 async function raiseDoubt(
@@ -151,7 +157,7 @@ async function raiseDoubt(
     kind: "doubt",
     ...describe(call),
     reason,
-    idempotencyKey: idempotencyKey(session.run, doubted),
+    idempotencyKey: doubted,
   });
   if (!decision) return "waiting";
   if (decision.type === "happened")

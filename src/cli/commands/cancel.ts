@@ -1,0 +1,18 @@
+import type { Command } from "commander";
+import { withEngine } from "../config.js";
+import type { SharedFlags } from "../flags.js";
+import { printJson, say } from "../output.js";
+import { visible } from "../visible.js";
+
+export function cancel(program: Command): void {
+  const command = program
+    .command("cancel")
+    .description("end a thread's run, even while another process runs it")
+    .argument("<id>", "the thread");
+  command.action(async (threadId: string) => {
+    const flags = command.optsWithGlobals<SharedFlags>();
+    const run = await withEngine(flags, (engine) => engine.cancel(threadId, { userId: flags.user }));
+    if (flags.json) printJson(run);
+    else say(`Cancelled thread ${visible(threadId)}. Nothing new will start in it.`);
+  });
+}

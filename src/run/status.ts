@@ -1,0 +1,25 @@
+import type { RunStatus } from "./contract.js";
+import type { Entry } from "./entries.js";
+
+export const FINISHED: readonly RunStatus[] = ["done", "failed", "rejected", "cancelled"];
+
+/** The status by the journal alone, which cannot tell a run in hand from one whose process died. */
+export function statusAfter(status: RunStatus, entry: Entry): RunStatus {
+  if (entry.type === "start") return "running";
+  if (FINISHED.includes(status)) return status;
+  switch (entry.type) {
+    case "end":
+      return entry.status;
+    case "stop":
+      return "stopped";
+    case "pause":
+      return "waiting";
+    case "request":
+      return entry.request.kind === "plan" ? "waiting" : status;
+    case "resume":
+    case "decision":
+      return "running";
+    default:
+      return status;
+  }
+}

@@ -1,0 +1,115 @@
+import { z } from "zod";
+import { CountersignError } from "../errors.js";
+import { carriedElements } from "../graph/nodes/each.js";
+import { parseSettings } from "../graph/options.js";
+import type { Runtime } from "../graph/runtime.js";
+import { assertRunnable, assertSameWorkspace, placeOfWorkspace } from "../graph/starting.js";
+import { limitsOf } from "../graph/work.js";
+import { isJsonObject, sameJson } from "../json.js";
+import { stepNeeds } from "../plan/references.js";
+import type { Plan, Step } from "../plan/schema.js";
+import { readPlanSource } from "../plan/source.js";
+import { validatePlan } from "../plan/validate.js";
+import type { Run } from "../run/contract.js";
+import type { Inheritance, StartEntry } from "../run/entries.js";
+import { Journal } from "../run/journal.js";
+import { finishedSteps } from "../run/phase.js";
+import { isKept, type RunRecord } from "../run/record.js";
+import { didYouMean } from "../suggest.js";
+import { cancelRun } from "./cancelling.js";
+import { checkId, newId } from "./ids.js";
+import type { ForkOptions } from "./orchestrator-types.js";
+import type { Runner } from "./runner.js";
+
+const optionsSchema = z.strictObject({
+  from: z.string().optional(),
+  plan: z.unknown().optional(),
+  userId: z.string().optional(),
+});
+
+/** Starts a thread that keeps a run's finished steps, and waits for approval of the rest. */
+export async function fork(runtime: Runtime, runner: Runner, threadId: string, options: ForkOptions): Promise<Run> {
+  const { from, plan: given, userId } = parseSettings(optionsSchema, options, "fork options");
+  if (userId !== undefined) checkId(userId, "user");
+  const parent = await Journal.read(runtime.storage, String(threadId));
+  const { run } = parent;
+  assertSameWorkspace(runtime, run);
+  // Checked first, so that a bad plan leaves the parent as it was.
+  const plan = planOf(runtime, run, given);
+  const ids = plan.steps.map(({ id }) => id);
+  if (from !== undefined && !ids.includes(from)) {
+    throw new CountersignError(
+      "invalid_input",
+      `The plan has no step "${from}".${didYouMean(from, ids) || ` Its steps are: ${ids.join(", ")}.`}`,
+    );
+  }
+  const keptNow = keptSteps(run, plan, from);
+  if (run.end && keptNow.length === ids.length) {
+    throw new CountersignError(
+      "invalid_input",
+      "Every step has finished. Name one to run again with --from, or give a plan with --plan.",
+    );
+  }
+  assertRunnable(runtime, plan, keptNow);
+
+  if (!run.end) await cancelRun(parent, userId, "ignore");
+  // With the lease in hand, every call that the parent had in flight is on record.
+  const inheritance = await runner.holding(parent, async () => inherit(parent.threadId, run, plan, from));
+  const { goal, userId: owner, limits, served } = run.start;
+  const start: StartEntry = {
+    type: "start",
+    runId: newId(16),
+    goal: (given === undefined ? undefined : plan.goal) ?? goal,
+    userId: owner,
+    workspace: placeOfWorkspace(runtime, owner),
+    limits: { ...limits, ...run.limits },
+    served: served && { agent: served.agent },
+    fork: inheritance,
+    plan,
+  };
+  return runner.run(new Journal(runtime.storage, newId(10)), () => [start], {});
+}
+
+/** A given plan may leave out finished steps, and still refer to them. */
+function planOf(runtime: Runtime, run: RunRecord, given: unknown): Plan {
+  const context = { catalog: runtime, maxSteps: limitsOf(runtime, run).steps };
+  if (given === undefined) {
+    if (run.plan) return validatePlan(run.plan.plan, context);
+    throw new CountersignError("invalid_input", "The run has no plan to fork. Give one with --plan.");
+  }
+  const { value } = readPlanSource(given);
+  const listed =
+    isJsonObject(value) && Array.isArray(value.steps) ? value.steps.map((step) => isJsonObject(step) && step.id) : [];
+  const unlisted = finishedSteps(run).filter(({ id }) => !listed.includes(id));
+  const plan = validatePlan(given, { ...context, finished: unlisted });
+  const wanted = new Set(plan.steps.filter((step) => !unlisted.includes(step)));
+  for (const step of wanted)
+    for (const need of unlisted.filter(({ id }) => stepNeeds(step).includes(id))) wanted.add(need);
+  return { ...plan, steps: plan.steps.filter((step) => wanted.has(step)) };
+}
+
+/** A step is kept when it finished, is unchanged, and rests only on steps that are kept. */
+function keptSteps(run: RunRecord, plan: Plan, from: string | undefined): Step[] {
+  const work = ({ title: _title, ...rest }: Step): unknown => rest;
+  const before = new Map(finishedSteps(run).map((step) => [step.id, work(step)]));
+  let kept = plan.steps.filter((step) => step.id !== from && sameJson(before.get(step.id), work(step)));
+  for (let count = -1; count !== kept.length; ) {
+    count = kept.length;
+    const ids = new Set(kept.map(({ id }) => id));
+    kept = kept.filter((step) => stepNeeds(step).every((need) => ids.has(need)));
+  }
+  return kept;
+}
+
+function inherit(threadId: string, run: RunRecord, plan: Plan, from: string | undefined): Inheritance {
+  const kept = keptSteps(run, plan, from);
+  const onceCalls = run.once.all.map((call) => ({ ...call, key: `${threadId} ${call.key}`, basis: 0 }));
+  const hadEffect = new Set(onceCalls.filter(({ outcome }) => outcome === "succeeded").map(({ stepId }) => stepId));
+  return {
+    threadId,
+    steps: Object.fromEntries(kept.map(({ id }) => [id, run.state(id)])),
+    onceCalls,
+    elements: Object.fromEntries(carriedElements(run, run.plans.length)),
+    repeats: [...hadEffect].filter((id) => isKept(run.state(id)) && !kept.some((step) => step.id === id)),
+  };
+}
