@@ -25,6 +25,8 @@ export function parseDecision(given: unknown): Decision {
   const { type, plan, args, message } = parsed.data;
   if (type !== "edit" && (plan !== undefined || args !== undefined))
     throw invalid(`Only an "edit" takes "plan" or "args"; this is "${type}".`);
+  if (plan !== undefined && args !== undefined)
+    throw invalid(`An "edit" takes "plan" for a plan request or "args" for a call request, and not both.`);
   if (type === "respond" && !message?.trim()) throw invalid(`"respond" needs a "message".`);
   if (Buffer.byteLength(message ?? "") > MAX_TEXT_BYTES) throw invalid("The message is over 100 KB.");
   return parsed.data;

@@ -9,7 +9,7 @@ import { Question } from "./builtin/ask-user.js";
 import type { Calling } from "./calling.js";
 import { type CheckedCall, invoke } from "./invoke.js";
 import type { Tool } from "./tool.js";
-import { twinOf } from "./twins.js";
+import { isSigned, twinOf } from "./twins.js";
 
 /** A call that a step wants made, with the step's own say on it. */
 export interface Call {
@@ -93,7 +93,7 @@ async function oneAtATime(
   work: () => Promise<CallOutcome>,
 ): Promise<CallOutcome> {
   const { run } = calling.session;
-  const name = digest([tool.name, args, run.plan?.signed ? run.originOf(key) : ""]);
+  const name = digest([tool.name, args, isSigned(run, key) ? run.originOf(key) : ""]);
   const queue = calling.queues.get(name) ?? pLimit(1);
   calling.queues.set(name, queue);
   try {
