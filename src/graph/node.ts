@@ -40,6 +40,8 @@ export function nodeMaker(runtime: Runtime, attend: Attendance): (phase: Phase, 
           if (!run.end) throw session.halted;
         });
       }
+      // What a node returns becomes a checkpoint.
+      await session.assertHeld();
       return mirror(run, state);
     } finally {
       await leave();

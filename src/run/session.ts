@@ -147,13 +147,13 @@ export class Session {
   async keepLease(): Promise<void> {
     if (this.lease.until - Date.now() > (LEASE_MS * 2) / 3) return;
     const renewed = newLease(this.lease.token);
-    if (await this.storage.swapLease(this.journal.threadId, renewed.token, renewed)) {
-      this.lease = renewed;
-      return;
-    }
-    const lost = leaseLost(this.journal.threadId);
-    this.abort(lost);
-    throw lost;
+    if (!(await this.storage.swapLease(this.journal.threadId, renewed.token, renewed))) throw this.giveWay();
+    this.lease = renewed;
+  }
+
+  /** Throws `thread_busy` if another runner has taken the thread. */
+  async assertHeld(): Promise<void> {
+    if ((await this.storage.lease(this.journal.threadId))?.token !== this.lease.token) throw this.giveWay();
   }
 
   /** Records why the run cannot go on now, unless it has ended. */
@@ -168,6 +168,14 @@ export class Session {
     this.stopListening();
     await this.polling;
     await this.storage.swapLease(this.journal.threadId, this.lease.token, null);
+  }
+
+  /** Calls get no grace: their results cannot be recorded, and the new runner may be asking a person about them. */
+  private giveWay(): CountersignError {
+    const lost = leaseLost(this.journal.threadId);
+    this.abort(lost);
+    this.abandoning.abort(lost);
+    return lost;
   }
 
   /** A failure here is not the run's: if the storage stays away, the next write says so. */

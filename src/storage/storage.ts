@@ -47,6 +47,7 @@ export interface ThreadFilter {
 export interface Storage {
   /** The folder on disk, if there is one. */
   folder: string | undefined;
+  /** It stores nothing for a thread whose lease this storage took, has lost, and has not yet let go. */
   checkpointer(): Promise<BaseCheckpointSaver>;
   thread(id: string): Promise<ThreadRow | undefined>;
   /** The most recently changed first. */

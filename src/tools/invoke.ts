@@ -73,6 +73,8 @@ async function observed(calling: Calling, call: CheckedCall): Promise<Json> {
       )
     : undefined;
   try {
+    // A handler can take any time, and the lease may not have outlasted it.
+    if (watcher) await calling.session.keepLease();
     const output = storable(await timed(calling, call));
     await watcher?.handleToolEnd(output);
     return output;
@@ -152,6 +154,7 @@ function contextOf({ session, storage, workspace }: Calling, key: string, signal
           after: contentDigest(after),
           bytes: after.length,
         });
+        await session.keepLease();
       }),
   };
 }

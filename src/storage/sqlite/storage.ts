@@ -18,6 +18,17 @@ const SCHEMA = `
   CREATE TABLE IF NOT EXISTS blobs (
     thread_id TEXT NOT NULL, digest TEXT NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (thread_id, digest))`;
 
+/** The leases that this connection took and has not let go, whether or not they are still the thread's. */
+const TAKEN = "CREATE TEMP TABLE taken (thread_id TEXT PRIMARY KEY, token TEXT NOT NULL)";
+
+/** The checkpointer knows nothing of leases, so the database itself drops what a runner writes after losing its own. */
+const FENCES = ["checkpoints", "writes"].map(
+  (table) => `CREATE TEMP TRIGGER fence_${table} BEFORE INSERT ON main.${table}
+    WHEN EXISTS (SELECT 1 FROM taken LEFT JOIN leases USING (thread_id)
+      WHERE thread_id = NEW.thread_id AND leases.token IS NOT taken.token)
+    BEGIN SELECT RAISE(IGNORE); END`,
+);
+
 const THREADS = `SELECT id, user_id AS userId, agent, status, seq, updated_at AS updatedAt, leases.data AS lease
   FROM threads LEFT JOIN leases ON thread_id = id`;
 
@@ -26,6 +37,8 @@ type StoredThread = Omit<ThreadRow, "lease"> & { lease: string | null };
 /** `folder` is absent for a storage that lives in memory. */
 export async function openSqliteStorage(folder: string | undefined): Promise<Storage> {
   const db = await openDatabase(folder ? join(folder, "countersign.db") : ":memory:", SCHEMA);
+  db.pragma("temp_store = MEMORY");
+  db.exec(TAKEN);
   const selectThread = db.prepare<[string], StoredThread>(`${THREADS} WHERE id = ?`);
   const selectSeq = db.prepare<[string], { seq: number }>("SELECT seq FROM threads WHERE id = ?");
   const selectRows = db.prepare<[string, number], Row>(
@@ -39,6 +52,8 @@ export async function openSqliteStorage(folder: string | undefined): Promise<Sto
     ON CONFLICT DO UPDATE SET agent = @agent, status = @status, seq = @seq, updated_at = @updatedAt`);
   const upsertLease = db.prepare("INSERT OR REPLACE INTO leases VALUES (?, ?, ?)");
   const deleteLease = db.prepare("DELETE FROM leases WHERE thread_id = ?");
+  const insertTaken = db.prepare("INSERT OR REPLACE INTO taken VALUES (?, ?)");
+  const deleteTaken = db.prepare("DELETE FROM taken WHERE thread_id = ? AND token = ?");
   const toThread = (row: StoredThread): ThreadRow => ({ ...row, lease: JSON.parse(row.lease ?? "null") });
 
   const append = db.transaction(({ threadId, rows, index, leaseToken }: Append) => {
@@ -51,7 +66,9 @@ export async function openSqliteStorage(folder: string | undefined): Promise<Sto
   });
 
   const swapLease = db.transaction((threadId: string, expected: string | null, next: Lease | null) => {
+    if (!next) deleteTaken.run(threadId, expected);
     if ((selectLease.get(threadId)?.token ?? null) !== expected) return false;
+    if (next) insertTaken.run(threadId, next.token);
     if (next) upsertLease.run(threadId, next.token, JSON.stringify(next));
     else deleteLease.run(threadId);
     return true;
@@ -59,7 +76,13 @@ export async function openSqliteStorage(folder: string | undefined): Promise<Sto
 
   let saver: Promise<BaseCheckpointSaver> | undefined;
   function checkpointer(): Promise<BaseCheckpointSaver> {
-    saver ??= import("@langchain/langgraph-checkpoint-sqlite").then(({ SqliteSaver }) => new SqliteSaver(db));
+    saver ??= import("@langchain/langgraph-checkpoint-sqlite").then(async ({ SqliteSaver }) => {
+      const opened = new SqliteSaver(db);
+      // Reading makes the checkpointer create its tables.
+      await opened.getTuple({ configurable: { thread_id: "" } });
+      db.exec(FENCES.join(";"));
+      return opened;
+    });
     return saver;
   }
 
@@ -101,8 +124,7 @@ export async function openSqliteStorage(folder: string | undefined): Promise<Sto
       return db.prepare<[string, string], { bytes: Uint8Array }>(sql).get(threadId, digest)?.bytes;
     },
     async delete(threadId) {
-      // Reading first makes the checkpointer create its tables, which deleting does not.
-      await (await checkpointer()).getTuple({ configurable: { thread_id: threadId } });
+      await checkpointer();
       db.transaction(() => {
         for (const table of ["checkpoints", "writes", "journal", "blobs"]) {
           db.prepare(`DELETE FROM ${table} WHERE thread_id = ?`).run(threadId);

@@ -1,0 +1,26 @@
+import { chaos } from "./chaos.js";
+import { bundleChild } from "./processes.js";
+
+const [kills = 500, races = 100, seed = 1] = process.argv.slice(2).map(Number);
+if (![kills, races, seed].every((count) => Number.isInteger(count) && count >= 0)) {
+  console.error("Give whole numbers: npm run chaos -- [KILLS] [RACES] [SEED]");
+  process.exit(2);
+}
+
+const program = await bundleChild();
+const report = await chaos(program, { kills, races, seed }).finally(program.remove);
+const { repeated, lost, misplaced, races: misjudged } = report.faults;
+const landed = Object.entries(report.landed).map(([phase, count]) => `${phase} ${count}`);
+console.log(`${report.kills} kills and ${report.races} races on ${report.threads} threads, seed ${seed}
+Kills landed in: ${landed.sort().join(", ")}
+Doubts answered: ${report.doubts.happened} happened, ${report.doubts.retry} retry
+Repeated effects: ${repeated.length}
+Lost threads: ${lost.length}
+Results under the wrong step: ${misplaced.length}
+Races without exactly one winner: ${misjudged.length}`);
+for (const [kind, faults] of Object.entries(report.faults)) {
+  for (const fault of faults) {
+    console.error(`${kind}: ${fault}`);
+    process.exitCode = 1;
+  }
+}
