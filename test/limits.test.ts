@@ -122,3 +122,12 @@ test("steps refuses a longer plan, and items fails a longer list", async () => {
   const { run } = await begin(steps, { items: 2 }, {});
   expect([run.steps.one.error, run.usage.toolCalls]).toEqual([expect.stringContaining('"items"'), 1]);
 });
+
+test("a step's maxTurns cannot lift a turn limit that was set", async () => {
+  const script = { steps: { spin: ({ count }) => call("calculate", { expression: String(count) }) } };
+  const { orchestrator, server } = await setup({ script, limits: { turnsPerStep: 2, revisions: 0 } });
+  const steps = [{ id: "spin", task: "Spin.", maxTurns: 50, allow: { calculate: {} } }];
+  const run = await orchestrator.start({ plan: { steps }, autoApprove: true });
+  expect(run.steps.spin.error).toContain("2 turns");
+  expect(server.requests.filter(({ stepId }) => stepId === "spin")).toHaveLength(2);
+});

@@ -46,6 +46,12 @@ export class GuardedGraph extends CompiledStateGraph<
 function storable(input: Input): Input {
   if (isCommand(input)) {
     const { resume, update, goto, graph } = input;
+    if ([goto ?? []].flat().length > 0) {
+      throw new CountersignError(
+        "invalid_input",
+        `The graph chooses its own next node. Send a Command with no "goto".`,
+      );
+    }
     if (resume === undefined) return input;
     const answers = isRecord(resume) ? Object.entries(resume) : [];
     const byInterrupt = answers.length > 0 && answers.every(([id]) => INTERRUPT_ID.test(id));

@@ -74,7 +74,11 @@ export function runAgent(work: Work, unit: Unit, scope: string): Promise<Outcome
     }),
     finishers: [...ending.finishers, GIVE_UP],
     acceptText: ending.acceptText,
-    maxTurns: step.maxTurns ?? limits.turnsPerStep,
+    // A plan may go past the default, but not past a limit that someone set.
+    maxTurns: Math.min(
+      step.maxTurns ?? limits.turnsPerStep,
+      run.limits.turnsPerStep ?? runtime.options.limits?.turnsPerStep ?? Infinity,
+    ),
   });
 }
 
