@@ -6,4 +6,5 @@ export type { Decision, Request, Run } from "./run/contract.js";
 export type { RunEvent } from "./run/events.js";
 export { createOrchestrator } from "./threads/engine.js";
 export type { Orchestrator, RunOptions, StartInput, Undo } from "./threads/orchestrator-types.js";
+export type { Trace } from "./threads/tracing-types.js";
 export { defineTool, type ToolContext, type ToolDefinition } from "./tools/define.js";

@@ -11,6 +11,11 @@ export interface Preamble {
   functions: FunctionSpec[];
 }
 
+/** Whether a fact is a preamble, which the run wrote itself, and not something that it read. */
+export function isPreamble(factKey: string): boolean {
+  return factKey.startsWith("preamble:");
+}
+
 const SUMMARIZER = `You are the summarizer. An agent's conversation is too long, and its early turns are about to be dropped.
 Write the notes that it needs to finish its task without them, in two short sections:
 Done: what it did and found, with exact names, numbers and paths.

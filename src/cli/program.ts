@@ -4,15 +4,29 @@ import { CountersignError } from "../errors.js";
 import { cancel } from "./commands/cancel.js";
 import { deleteThread, prune } from "./commands/delete.js";
 import { fork } from "./commands/fork.js";
+import { replay } from "./commands/replay.js";
 import { resume } from "./commands/resume.js";
 import { run } from "./commands/run.js";
 import { show } from "./commands/show.js";
 import { threads } from "./commands/threads.js";
+import { trace } from "./commands/trace.js";
 import { undo } from "./commands/undo.js";
 import { addSharedFlags } from "./flags.js";
 
 /** Each adds one command. Its file loads at every start, so it imports anything heavy inside its action. */
-const COMMANDS: ((program: Command) => void)[] = [run, resume, threads, show, cancel, fork, undo, deleteThread, prune];
+const COMMANDS: ((program: Command) => void)[] = [
+  run,
+  resume,
+  threads,
+  show,
+  trace,
+  replay,
+  cancel,
+  fork,
+  undo,
+  deleteThread,
+  prune,
+];
 
 const EXIT_HELP = "\nExit status: 0 done, 1 failed, rejected or cancelled, 2 refused, 3 waiting, 4 stopped.";
 

@@ -20,6 +20,8 @@ export interface Runtime extends Catalog {
   explore: Tool[];
   models: Models | undefined;
   storage: Storage;
+  /** Set for a replay, which must leave no mark outside its own storage. */
+  replaying?: true;
   workspaceOf(userId: string): Workspace;
   close(): Promise<void>;
 }

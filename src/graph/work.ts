@@ -6,6 +6,7 @@ import type { AutoApprove } from "../run/entries.js";
 import { type Limits, mergeLimits } from "../run/limits.js";
 import type { RunRecord } from "../run/record.js";
 import type { Session } from "../run/session.js";
+import { emitSpans } from "../run/spans.js";
 import type { Runtime } from "./runtime.js";
 
 /** What a node works with. */
@@ -29,6 +30,7 @@ export function createWork(
   autoApprove: AutoApprove,
   callbacks: CallbackManager | undefined,
 ): Work {
+  if (!runtime.replaying) emitSpans(session.journal);
   const limits = limitsOf(runtime, session.run);
   return {
     runtime,

@@ -8,7 +8,10 @@ import { deleteThread, type PruneOptions, prune } from "./deleting.js";
 import { fork } from "./forking.js";
 import type { Orchestrator } from "./orchestrator-types.js";
 import { listRuns, readEvents, readRun, viewLatest } from "./reading.js";
+import { type Replay, replay } from "./replaying.js";
 import { Runner } from "./runner.js";
+import { readTrace } from "./tracing.js";
+import type { Trace } from "./tracing-types.js";
 import { undo } from "./undoing.js";
 
 /** The orchestrator, and what only the command line and the server need of it. */
@@ -16,6 +19,9 @@ export interface Engine extends Orchestrator {
   runtime: Runtime;
   events(threadId: string): Promise<RunEvent[]>;
   prune(options: PruneOptions): Promise<string[]>;
+  /** The trace without messages, arguments, outputs or the values of facts. */
+  outline(threadId: string): Promise<Trace>;
+  replay(threadId: string): Promise<Replay>;
 }
 
 export async function createOrchestrator(options: Options = {}): Promise<Orchestrator> {
@@ -31,6 +37,8 @@ export async function openEngine(options: unknown, host?: Host): Promise<Engine>
     runtime,
     events: (threadId) => readEvents(runtime.storage, threadId),
     prune: (which) => prune(runtime.storage, runner, which),
+    outline: (threadId) => readTrace(runtime.storage, threadId, "outline"),
+    replay: (threadId) => replay(runtime, threadId),
   };
 }
 
@@ -61,6 +69,7 @@ export function orchestrate(runtime: Runtime, runner: Runner): Orchestrator {
     }),
     fork: whileOpen((threadId, options = {}) => fork(runtime, runner, threadId, options)),
     undo: whileOpen((threadId, options = {}) => undo(runtime, runner, threadId, options)),
+    trace: whileOpen((threadId) => readTrace(storage, threadId, "full")),
     delete: whileOpen((threadId) => deleteThread(storage, runner, threadId)),
     close() {
       closed ??= runner.close().then(runtime.close);

@@ -4,6 +4,7 @@ import type { Decision, Run, RunStatus } from "../run/contract.js";
 import type { AutoApprove } from "../run/entries.js";
 import type { RunEvent } from "../run/events.js";
 import type { Limits } from "../run/limits.js";
+import type { Trace } from "./tracing-types.js";
 
 export type { AutoApprove };
 
@@ -75,6 +76,8 @@ export interface Orchestrator {
   fork(threadId: string, options?: ForkOptions): Promise<Run>;
   /** Puts back the files that the built-in tools wrote in a thread. */
   undo(threadId: string, options?: UndoOptions): Promise<Undo>;
+  /** The timeline of each run of a thread, with every request and reply in full. */
+  trace(threadId: string): Promise<Trace>;
   /** Removes a thread from the storage. The files that it wrote stay. */
   delete(threadId: string): Promise<void>;
   /** Stops the runs in hand, and closes the storage. */
