@@ -57,11 +57,12 @@ export async function chaos(program: Program, { kills, races, seed }: { kills: n
 
   function spawn() {
     const child = startChild(program, options, async (made) => {
-      await slowly(ELEMENTS.includes(made.name) ? "each" : "parallel", null);
+      const moment = ELEMENTS.includes(made.name) ? "each" : "parallel";
+      await slowly(moment, null);
       // A call whose sender died this early never arrived.
-      if (children.has(child)) effects.push(made);
-      await dawdle();
-      return receipt(made.threadId, made.name);
+      if (!children.has(child)) return null;
+      effects.push(made);
+      return slowly(moment, receipt(made.threadId, made.name));
     });
     children.add(child);
     return child;
@@ -109,12 +110,17 @@ export async function chaos(program: Program, { kills, races, seed }: { kills: n
   }
 
   try {
+    // Node 22 and later write a compile cache at a clean exit, which no victim reaches.
+    const warming = spawn();
+    await finish(warming, `t${report.threads++}`, true);
+    await warming.ask("exit").catch(() => undefined);
+
     let unfinished: string | undefined;
     let aims: Moment[] = [];
     for (; report.kills < kills; report.kills++) {
       if (aims.length === 0) aims = [...MOMENTS];
       const [aim] = aims.splice(draw(aims.length), 1);
-      let skip = aim === "parallel" || aim === "each" ? draw(4) : 0;
+      let skip = aim === "parallel" || aim === "each" ? draw(8) : 0;
       const afterMs = draw(2) * draw(25);
       const victim = spawn();
       let killing: Promise<void> | undefined;

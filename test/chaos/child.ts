@@ -43,6 +43,7 @@ let graph: ReturnType<typeof createGraph> | undefined;
 
 async function obey(method: string, args: unknown[]) {
   if (method === "ready") return true;
+  if (method === "exit") process.exit();
   if (method === "invoke") {
     const [thread_id, input, resume] = args;
     graph ??= createGraph(options);

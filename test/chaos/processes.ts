@@ -32,6 +32,7 @@ export async function bundleChild() {
     outExtension: { ".js": ".mjs" },
     bundle: true,
     splitting: true,
+    minifyWhitespace: true,
     format: "esm",
     platform: "node",
     external: ["better-sqlite3", "@duckdb/*", "vega", "vega-lite", "mathjs", "*-excel-file/node", "execa", "jiti"],
