@@ -2,6 +2,9 @@ import { access, constants, mkdir, readFile, stat } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Workspace } from "./workspace.js";
 
+/** What to write, or a function from the file's bytes (null when there is no file) to what replaces them. */
+export type Content = string | Uint8Array | ((before: Buffer | null) => string);
+
 type BeforeWrite = (change: { path: string; before: Uint8Array | null; after: Uint8Array }) => Promise<void>;
 
 /** The last write queued for each file, by real path. */
@@ -9,34 +12,35 @@ const queues = new Map<string, Promise<unknown>>();
 
 /**
  * Replaces a file in one step, keeping its mode and creating its folders. Writes to one file happen in the order of the
- * calls, so `beforeWrite` sees exactly what is replaced. If it throws, nothing is changed.
+ * calls, so `content` and `beforeWrite` see exactly what is replaced. If either throws, nothing is changed.
  */
 export async function writeInWorkspace(
   files: Workspace,
   path: string,
-  content: string | Uint8Array,
+  content: Content,
   beforeWrite?: BeforeWrite,
 ): Promise<{ path: string; bytes: number }> {
   const target = files.resolve(path);
   const located = files.locate(path);
-  const after = Buffer.from(content);
 
-  async function write(): Promise<void> {
+  async function write(): Promise<number> {
     const exists = await checkWritable(target, path);
-    await beforeWrite?.({ path: located, before: exists ? await readFile(target) : null, after });
+    const before = exists ? await readFile(target) : null;
+    const after = Buffer.from(typeof content === "function" ? content(before) : content);
+    await beforeWrite?.({ path: located, before, after });
     const { default: writeFileAtomic } = await import("write-file-atomic");
     await mkdir(dirname(target), { recursive: true });
     await writeFileAtomic(target, after);
+    return after.length;
   }
 
   const turn = (queues.get(target) ?? Promise.resolve()).then(write, write);
   queues.set(target, turn);
   try {
-    await turn;
+    return { path: located, bytes: await turn };
   } finally {
     if (queues.get(target) === turn) queues.delete(target);
   }
-  return { path: located, bytes: after.length };
 }
 
 /** Throws unless a file may be put at `target`. Tells whether one is there already. */

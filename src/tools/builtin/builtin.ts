@@ -1,11 +1,12 @@
 import type { z } from "zod";
 import type { ToolContext, ToolDefinition } from "../define.js";
 import type { Workspace } from "../workspace.js";
+import type { Content } from "../write.js";
 
 export interface BuiltinContext extends ToolContext {
   files: Workspace;
   /** The only way that a built-in changes a file: inside the workspace, atomic, with what it replaces kept for undo. */
-  write(path: string, content: string | Uint8Array): Promise<{ path: string; bytes: number }>;
+  write(path: string, content: Content): Promise<{ path: string; bytes: number }>;
 }
 
 export type Builtin<Schema extends z.ZodObject = z.ZodObject> = ToolDefinition<Schema, unknown, BuiltinContext>;

@@ -1,7 +1,7 @@
 import { readdir, stat } from "node:fs/promises";
 import { isAbsolute, join, posix } from "node:path";
 import { z } from "zod";
-import { defineBuiltin } from "./builtin.js";
+import { type BuiltinContext, defineBuiltin } from "./builtin.js";
 import { findEntry } from "./find-entry.js";
 
 const MAX_FILES = 10_000;
@@ -21,44 +21,49 @@ export const listFiles = defineBuiltin({
   }),
   effect: "none",
   paths: ["path"],
-  async run({ path = ".", glob }, { files, signal }): Promise<Listing> {
-    const { matches, depth } = await compileGlob(glob || "**");
-    const { target, stats } = await findEntry(files, path);
-    if (!stats.isDirectory()) throw new Error(`"${path}" is not a folder. Use read_file to read a file.`);
-    const base = files.locate(path);
-    const found: Listing["files"] = [];
-    const unreadable: string[] = [];
+  run: findFiles,
+});
 
-    // The glob only filters what the walk meets, and links to folders are not followed, so neither can lead elsewhere.
-    async function walk(folder: string, levels: number): Promise<void> {
-      signal.throwIfAborted();
-      const entries = await readdir(join(target, folder), { withFileTypes: true }).catch(() => {
-        unreadable.push(posix.join(base, folder));
-        return [];
-      });
-      for (const entry of entries) {
-        const inner = posix.join(folder, entry.name);
-        const wanted = entry.isDirectory() ? levels > 1 : matches(inner);
-        if (!wanted || !files.admits(join(target, inner))) continue;
-        if (entry.isDirectory()) {
-          await walk(inner, levels - 1);
-          continue;
-        }
-        const file = await stat(join(target, inner)).catch(() => undefined);
-        if (file?.isFile()) found.push({ path: posix.join(base, inner), bytes: file.size });
-        if (found.length > MAX_FILES) {
-          throw new Error(
-            `More than ${MAX_FILES} files match in "${path}". Name a folder in it, or a glob such as "*" or "**/*.csv".`,
-          );
-        }
+export async function findFiles(
+  { path = ".", glob }: { path?: string; glob?: string },
+  { files, signal }: BuiltinContext,
+): Promise<Listing> {
+  const { matches, depth } = await compileGlob(glob || "**");
+  const { target, stats } = await findEntry(files, path);
+  if (!stats.isDirectory()) throw new Error(`"${path}" is not a folder. Use read_file to read a file.`);
+  const base = files.locate(path);
+  const found: Listing["files"] = [];
+  const unreadable: string[] = [];
+
+  // The glob only filters what the walk meets, and links to folders are not followed, so neither can lead elsewhere.
+  async function walk(folder: string, levels: number): Promise<void> {
+    signal.throwIfAborted();
+    const entries = await readdir(join(target, folder), { withFileTypes: true }).catch(() => {
+      unreadable.push(posix.join(base, folder));
+      return [];
+    });
+    for (const entry of entries) {
+      const inner = posix.join(folder, entry.name);
+      const wanted = entry.isDirectory() ? levels > 1 : matches(inner);
+      if (!wanted || !files.admits(join(target, inner))) continue;
+      if (entry.isDirectory()) {
+        await walk(inner, levels - 1);
+        continue;
+      }
+      const file = await stat(join(target, inner)).catch(() => undefined);
+      if (file?.isFile()) found.push({ path: posix.join(base, inner), bytes: file.size });
+      if (found.length > MAX_FILES) {
+        throw new Error(
+          `More than ${MAX_FILES} files match in "${path}". Name a folder in it, or a glob such as "*" or "**/*.csv".`,
+        );
       }
     }
+  }
 
-    await walk(".", depth);
-    found.sort((a, b) => (a.path < b.path ? -1 : 1));
-    return unreadable.length > 0 ? { files: found, unreadable: unreadable.sort() } : { files: found };
-  },
-});
+  await walk(".", depth);
+  found.sort((a, b) => (a.path < b.path ? -1 : 1));
+  return unreadable.length > 0 ? { files: found, unreadable: unreadable.sort() } : { files: found };
+}
 
 /** A test for paths, and a bound on how many names a matching path can have. */
 async function compileGlob(glob: string): Promise<{ matches(path: string): boolean; depth: number }> {
