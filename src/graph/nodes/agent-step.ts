@@ -139,7 +139,9 @@ const TEXT_ENDING: Ending = {
 };
 
 /** Functions take objects, so any other kind of value is handed in as `value`. */
-function typedEnding(schema: JsonObject): Ending {
+function typedEnding(declared: JsonObject): Ending {
+  // On its own, `properties` would let through anything that is not an object.
+  const schema: JsonObject = declared.properties ? { type: "object", ...declared } : declared;
   const faultsOf = compileSchema(schema);
   const isObject = schema.type === "object";
   const accept = (given: Json): Verdict<Json> => {
@@ -151,20 +153,34 @@ function typedEnding(schema: JsonObject): Ending {
       problem: `The result does not fit its schema: ${formatFaults(faults.slice(0, 10))} Call submit_result again.`,
     };
   };
-  const parameters = isObject ? schema : { type: "object", properties: { value: schema }, required: ["value"] };
+  // A `$ref` is read from the root, so definitions stay there.
+  const { $defs, definitions, ...value } = schema;
+  const roots = { ...($defs ? { $defs } : {}), ...(definitions ? { definitions } : {}) };
+  const parameters = isObject ? schema : { type: "object", properties: { value }, required: ["value"], ...roots };
   return {
     instruction: "When it is done, call submit_result with the result.",
     finishers: [
       {
         spec: { name: "submit_result", description: "Hand in the result.", parameters },
-        accept: (args) => accept(isObject ? args : (args.value ?? null)),
+        accept(args) {
+          if (isObject) return accept(args);
+          return args.value === undefined
+            ? { status: "mend", problem: 'Call submit_result again, with the result as "value".' }
+            : accept(args.value);
+        },
       },
     ],
     acceptText(text) {
-      const written = isObject ? objectInText(text) : (parseJson(text.replace(/^```\w*|```$/g, "")) ?? text);
+      const written = isObject ? objectInText(text) : valueInText(text, schema);
       return written === undefined || text === ""
         ? { status: "mend", problem: "Call submit_result with the result." }
         : accept(written);
     },
   };
+}
+
+/** Where text is wanted, a reply such as `2025` stays text. */
+function valueInText(text: string, schema: JsonObject): Json {
+  const parsed = parseJson(text.replace(/^```\w*|```$/g, ""));
+  return parsed === undefined || (schema.type === "string" && typeof parsed !== "string") ? text : parsed;
 }

@@ -12,7 +12,7 @@ const PLAN_LANGUAGE = `A step has an "id", a short "title" in the user's languag
 Use these only where the work calls for them:
 - "check": what must be true of the result. With "gate": true it is judged before later steps start.
 - "each": "{{id.rows}}" runs the step once per element, as {{item}} or {{item.field}}. Its output is the list of results.
-- "output": a JSON Schema for an agent step's result, so that later steps can refer to its fields.
+- "output": a JSON Schema for an agent step's result, so that later steps can refer to its fields. Give an "enum" to a field that a "when" tests.
 - "when": {"value": "{{id.kind}}", "equals": "x"} (or "notEquals") skips the step otherwise. Later steps then see null.
 - "maxCalls": {"tool": n} lets an agent step call a [once] tool more than once.
 - "tier": "fast" for an easy task, "strong" for a hard one.

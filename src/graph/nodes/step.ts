@@ -46,6 +46,8 @@ async function advance(work: Work, step: Step, slots: LimitFunction): Promise<En
             return runUnit(work, { step, attempt: current });
           })
         : await runEach(work, step, attempt, slots);
+    // What the gate turned down is not carried into a revision, however the second try fails.
+    if (outcome.status === "failed" && attempt.number > 0) return { state: outcome, gated: true };
     if (outcome.status !== "done") return { state: outcome };
     const objection: string | undefined = step.gate
       ? await slots(() => objectionTo(work, step, outcome.value, current.number))
