@@ -11,11 +11,13 @@ import { show } from "./commands/show.js";
 import { threads } from "./commands/threads.js";
 import { trace } from "./commands/trace.js";
 import { undo } from "./commands/undo.js";
+import { validate } from "./commands/validate.js";
 import { addSharedFlags } from "./flags.js";
 
 /** Each adds one command. Its file loads at every start, so it imports anything heavy inside its action. */
 const COMMANDS: ((program: Command) => void)[] = [
   run,
+  validate,
   resume,
   threads,
   show,

@@ -42,6 +42,11 @@ export function inputValues(declared: Plan["inputs"] = {}, given: JsonObject, fa
       });
       return [];
     }
+    if (isJsonText && typeof parsed === "number" && Math.abs(parsed) > Number.MAX_SAFE_INTEGER) {
+      const message = `The input "${name}" would lose digits as a number. Put its default in quotes, to make it text.`;
+      faults.push({ path: [INPUTS, name], message });
+      return [];
+    }
     if (!isJsonText || kindOf(parsed) === kindOf(fallback)) return [[name, parsed ?? null]];
     const message = `The input "${name}" must be like its default, ${asText(fallback ?? null)}, but is "${value}".`;
     faults.push({ path: [INPUTS, name], message });
@@ -57,7 +62,7 @@ function kindOf(value: Json | undefined): string {
 
 /**
  * Puts inputs into a part of a plan, escaped so that they stay text. References to steps are left.
- * `room` is how much text inputs may still add to the plan.
+ * `room` is how much text inputs may still add to the plan. `spell` adapts each value to its place.
  */
 export function fillInputs(
   value: Json,
@@ -65,12 +70,13 @@ export function fillInputs(
   path: Path,
   faults: Fault[],
   room = { left: MAX_PLAN_BYTES },
+  spell = (input: Json): Json => input,
 ): Json {
   const isGiven = (part: string | Reference): part is Reference =>
     typeof part !== "string" && part.id === INPUTS && own(inputs, String(part.path[0])) !== undefined;
 
   function take(reference: Reference): Json {
-    const input = follow(inputs, reference);
+    const input = spell(follow(inputs, reference));
     room.left -= asText(input).length;
     if (room.left >= 0) return input;
     const message = `With ${reference.source} filled in, the plan is over 1 MB. Keep data in files, and have steps read them.`;

@@ -30,7 +30,10 @@ export const stepSchema = z.strictObject({
   maxCalls: z.record(z.string(), count).optional().describe("How often the step may call a tool."),
   check: text.optional().describe("What must be true of the result."),
   gate: z.boolean().optional().describe("Judge the check before dependants start."),
-  each: text.optional().describe("A reference to a list. The step runs once per {{item}}."),
+  each: z
+    .union([text, z.array(jsonSchema)], "give a list, or a reference to one")
+    .optional()
+    .describe("A list, or a reference to one. The step runs once per {{item}}."),
   when: z
     .strictObject({ value: jsonSchema, equals: jsonSchema.optional(), notEquals: jsonSchema.optional() })
     .optional()

@@ -35,7 +35,7 @@ export function* stepFaults(step: Step, catalog: Catalog): Generator<Fault> {
     yield { path: ["maxCalls", name], message: `sets maxCalls for "${name}", which it is not allowed to call.` };
   }
   if (step.gate && !step.check) yield { path: ["gate"], message: `is a gate, so it needs a "check" to be judged by.` };
-  if (step.each !== undefined && !wholeReference(step.each)) {
+  if (typeof step.each === "string" && !wholeReference(step.each)) {
     yield { path: ["each"], message: `needs one reference to a list in "each", such as "{{orders.rows}}".` };
   }
   if (step.when && "equals" in step.when === "notEquals" in step.when) {

@@ -1,21 +1,14 @@
 import { CountersignError } from "../errors.js";
-import { isJsonObject, type Json, type JsonObject, own, sameJson } from "../json.js";
+import { isJsonObject, type Json, type JsonObject, sameJson } from "../json.js";
 import { didYouMean } from "../suggest.js";
-import type { Catalog, Fault, Path } from "./catalog.js";
+import type { Catalog, Fault } from "./catalog.js";
 import { conformObject } from "./conform.js";
 import { fillInputs, inputValues } from "./inputs.js";
-import {
-  INPUTS,
-  ITEM,
-  type Reference,
-  referencesIn,
-  stepNeeds,
-  stepReferences,
-  TEMPLATE_FIELDS,
-} from "./references.js";
+import { INPUTS, ITEM, type Reference, referencesIn, stepNeeds, stepReferences } from "./references.js";
 import { salvage } from "./salvage.js";
 import { type Plan, planSchema, type Step, stepSchema } from "./schema.js";
 import { MAX_PLAN_BYTES, readPlanSource } from "./source.js";
+import { type Filler, stepWithInputs } from "./step-inputs.js";
 import { stepFaults } from "./validate-step.js";
 
 const MAX_FAULTS_SHOWN = 50;
@@ -27,7 +20,7 @@ const RESERVED_IDS = [ITEM, INPUTS, "__proto__"];
 export interface PlanContext {
   catalog: Catalog;
   maxSteps: number;
-  /** Values for the plan's inputs. `"unknown"` checks the plan without them. */
+  /** Values for the plan's inputs. `"unknown"` checks the plan without them. Left out, it may declare none. */
   inputs?: JsonObject | "unknown";
   /** Steps that have run. They stay in the plan, whether or not it repeats them. */
   finished?: readonly Step[];
@@ -68,14 +61,19 @@ function abridge(message: string): string {
 }
 
 function checkPlan(head: JsonObject, listed: Json[], context: PlanContext, faults: Fault[]): Plan {
-  const { catalog, finished = [], inputs: given = {} } = context;
+  const { catalog, finished = [], inputs: given } = context;
   const sound = salvage(planSchema, { ...head, steps: [] }, (fault) => {
     faults.push({ path: fault.path, message: `The plan ${fault.message}` });
   });
   const { inputs: declared, ...plan } = sound ?? { steps: [] };
-  const inputs = given === "unknown" ? {} : inputValues(declared, given, faults);
+  // An edit or a fork comes with no values, and a default must not silently replace what the run was given.
+  if (given === undefined && Object.keys(declared ?? {}).length > 0) {
+    const message = `The plan declares "inputs", which only a new run takes. For an edit or a fork, start from the plan with its values filled in, which "show ID --yaml" prints.`;
+    faults.push({ path: [INPUTS], message });
+  }
+  const inputs = given === undefined || given === "unknown" ? {} : inputValues(declared, given, faults);
   const room = { left: MAX_PLAN_BYTES };
-  const withInputs = (part: Json, path: Path): Json => fillInputs(part, inputs, path, faults, room);
+  const withInputs: Filler = (part, path, spell) => fillInputs(part, inputs, path, faults, room, spell);
   const idOf = (raw: Json): string | undefined =>
     isJsonObject(raw) && typeof raw.id === "string" ? raw.id : undefined;
   const ids = [...new Set([...finished.map(({ id }) => id), ...listed.flatMap((raw) => idOf(raw) ?? [])])];
@@ -91,11 +89,7 @@ function checkPlan(head: JsonObject, listed: Json[], context: PlanContext, fault
       report({ path: [], message: `must be a mapping with an "id".` });
       return;
     }
-    const fields = { ...raw };
-    for (const field of [...TEMPLATE_FIELDS, "title"]) {
-      const part = own(raw, field);
-      if (part !== undefined && field !== "each") fields[field] = withInputs(part, ["steps", at, field]);
-    }
+    const fields = stepWithInputs(raw, catalog, (part, path, spell) => withInputs(part, ["steps", at, ...path], spell));
     const parsed = salvage(stepSchema, fields, report);
     const check = (step: Step): void => {
       for (const found of [stepFaults(step, catalog), linkFaults(step, names)]) {
@@ -170,10 +164,7 @@ function* linkFaults(step: Step, names: Names): Generator<Fault> {
   }
   for (const reference of stepReferences(step)) {
     const field = reference.at[0];
-    const problem =
-      field === "each" && reference.id === INPUTS
-        ? `takes "each" from an input. It must be a list in a step's output.`
-        : referenceProblem(reference, names, step.each !== undefined && field !== "each" && field !== "when");
+    const problem = referenceProblem(reference, names, step.each !== undefined && field !== "each" && field !== "when");
     if (problem) yield { path: reference.at, message: problem };
   }
 }

@@ -56,7 +56,7 @@ export function fitRevision(
     // A pin that is a reference means what it did only while the steps behind it stay the same.
     const pinned = referencesIn(own(approved.allow, name));
     if (pinned.length > 0 && !unchanged([...pinned, ...referencesIn(approved.each)].map(({ id }) => id))) return false;
-    if (pinned.some(({ id }) => id === ITEM) && step.each !== approved.each) return false;
+    if (pinned.some(({ id }) => id === ITEM) && !sameJson(step.each, approved.each)) return false;
     return grantWithin(step, approved, tool, locate);
   }
 
@@ -65,7 +65,7 @@ export function fitRevision(
       (name) => tools.get(name)?.effect === "none" && approval.steps.some((approved) => within(step, approved, name)),
     );
   const fitsWhole = (step: Step, approved: Step): boolean =>
-    (step.each === undefined ? !hasReference(approved.allow) || !approved.each : step.each === approved.each) &&
+    (step.each === undefined ? !hasReference(approved.allow) || !approved.each : sameJson(step.each, approved.each)) &&
     (approved.when === undefined || sameJson(step.when, approved.when)) &&
     toolsOf(step).every((name) => within(step, approved, name));
 

@@ -1,4 +1,4 @@
-import { own } from "../../json.js";
+import { asText, own } from "../../json.js";
 import { stepNeeds } from "../../plan/references.js";
 import { type Plan, toolsOf } from "../../plan/schema.js";
 import type { Access } from "../../run/contract.js";
@@ -11,7 +11,11 @@ export function mermaidView(plan: Plan, access: Record<string, Access[]>): strin
   const boxes = plan.steps.map((step) => {
     const effect = strongestEffect(own(access, step.id) ?? []);
     const does = effect && `${EFFECT_WORDS[effect]} ${toolsOf(step).join(", ")}`;
-    const lines = [step.title ? `${step.id}: ${step.title}` : step.id, does, step.each && `for each of ${step.each}`];
+    const lines = [
+      step.title ? `${step.id}: ${step.title}` : step.id,
+      does,
+      step.each && `for each of ${asText(step.each)}`,
+    ];
     const label = lines.flatMap((line) => (line ? [escapeLabel(line)] : [])).join("<br>");
     return `  ${nodes.get(step.id)}${step.task === undefined ? `["${label}"]` : `("${label}")`}`;
   });

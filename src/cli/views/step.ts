@@ -65,7 +65,7 @@ export function stepFacts(step: Step, access: Access[], width: number): Fact[] {
   const tools = new Set([...toolsOf(step), ...Object.keys(step.allow ?? {}), ...Object.keys(step.maxCalls ?? {})]);
   const model = [step.tier && `the ${step.tier} tier`, step.maxTurns && `at most ${counted(step.maxTurns, "turn")}`];
   return [
-    ...prose("each", step.each),
+    ...(Array.isArray(step.each) ? line("each", visibleJson(step.each)) : prose("each", step.each)),
     ...line("when", step.when && conditionText(step.when)),
     ...prose("task", step.task),
     ...prose("role", step.role),

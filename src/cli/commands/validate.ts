@@ -1,0 +1,43 @@
+import type { Command } from "commander";
+import { CountersignError } from "../../errors.js";
+import type { Plan } from "../../plan/schema.js";
+import { loadOptions } from "../config.js";
+import { pair, type SharedFlags } from "../flags.js";
+import { print, printJson } from "../output.js";
+import { namingFile, readTextFile } from "../text-file.js";
+import { visibleLines } from "../visible.js";
+
+interface Flags extends SharedFlags {
+  input?: Map<string, string>;
+}
+
+export function validate(program: Command): void {
+  const command = program
+    .command("validate")
+    .description("check a plan against the configured tools, and run nothing")
+    .argument("<file>", "a YAML or JSON plan")
+    .option("--input <name=value>", "check with this value for one of the plan's inputs (repeatable)", pair);
+  command.action(async (file: string) => {
+    const flags = command.optsWithGlobals<Flags>();
+    const text = await readTextFile(file, "invalid_plan");
+    const { steps } = await namingFile(file, () => check(text, flags));
+    if (flags.json) printJson({ valid: true, steps: steps.length });
+    else print(`${visibleLines(file)} is valid: ${steps.length} step${steps.length === 1 ? "" : "s"}.`);
+  });
+}
+
+/** Opens neither storage nor a model. */
+async function check(text: string, flags: Flags): Promise<Plan> {
+  const { optionsSchema, parseSettings } = await import("../../graph/options.js");
+  const { validatePlan } = await import("../../plan/validate.js");
+  const { mergeLimits } = await import("../../run/limits.js");
+  const { loadTools } = await import("../../tools/registry.js");
+  const options = parseSettings(optionsSchema, (await loadOptions(flags)).options, "config");
+  const plan = validatePlan(text, {
+    catalog: { tools: await loadTools(options), roles: options.roles ?? {} },
+    maxSteps: mergeLimits(options.limits).steps,
+    inputs: flags.input ? Object.fromEntries(flags.input) : "unknown",
+  });
+  if (plan.steps.length === 0 && !plan.answer) throw new CountersignError("invalid_plan", "The plan has no steps.");
+  return plan;
+}
