@@ -34,8 +34,10 @@ describe("before it plans", () => {
       script: { planner: [overreach, plan([say("a", 1)])] },
     });
     const run = await orchestrator.start({ goal: "Go" });
-    expect(server.requests[0].tools).toEqual(expect.arrayContaining(["list_files", "read_file", "query_table"]));
-    for (const name of ["write_file", "write_chart", "send_email", "echo", "ask_user"])
+    expect(server.requests[0].tools).toEqual(
+      expect.arrayContaining(["list_files", "read_file", "search_files", "query_table"]),
+    );
+    for (const name of ["write_file", "edit_file", "write_table", "write_chart", "send_email", "echo", "ask_user"])
       expect(server.requests[0].tools).not.toContain(name);
     expect(results(server.requests[1])).toEqual(Array(3).fill(expect.stringContaining("not allowed")));
     expect([sent, existsSync(join(workspace, "early.txt")), run.usage.toolCalls]).toEqual([[], false, 0]);
