@@ -65,13 +65,13 @@ export function stepFacts(step: Step, access: Access[], width: number): Fact[] {
   const tools = new Set([...toolsOf(step), ...Object.keys(step.allow ?? {}), ...Object.keys(step.maxCalls ?? {})]);
   const model = [step.tier && `the ${step.tier} tier`, step.maxTurns && `at most ${counted(step.maxTurns, "turn")}`];
   return [
-    ...(Array.isArray(step.each) ? line("each", visibleJson(step.each)) : prose("each", step.each)),
+    ...(Array.isArray(step.each) ? line("each", spacedJson(step.each)) : prose("each", step.each)),
     ...line("when", step.when && conditionText(step.when)),
     ...prose("task", step.task),
     ...prose("role", step.role),
     ...line("model", model.filter(Boolean).join(", ")),
     ...[...tools].flatMap((tool) => toolFacts(step, tool, access, width)),
-    ...line("output", step.output && visibleJson(step.output)),
+    ...line("output", step.output && spacedJson(step.output)),
     ...prose("check", step.check),
     ...line("gate", step.gate && "the check must pass before later steps start"),
   ];
@@ -128,4 +128,9 @@ function pinLines(pins: JsonObject, paths: string[], isCall: boolean, width: num
       if (relation === "is") return valueLines(argumentLead(ARGUMENT_MARGIN, name), pin, width);
       return hang(argumentLead(ARGUMENT_MARGIN, name, relation), valueText(pin), width);
     });
+}
+
+/** JSON on one line, with spaces at which it can wrap. */
+function spacedJson(value: Json): string {
+  return visibleJson(value, 1).replace(/(,?)\n */g, (_, comma: string) => (comma ? ", " : ""));
 }
