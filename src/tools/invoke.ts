@@ -128,6 +128,9 @@ async function timed(calling: Calling, call: CheckedCall): Promise<unknown> {
 /** A write that landed just before a crash is not made again: an edit would be applied twice. */
 async function earlierWrite({ session, workspace }: Calling, key: string): Promise<Json> {
   const { path = "", after, bytes = 0 } = session.run.writes.get(key) ?? {};
+  const writes = [...session.run.writes.values()];
+  const later = writes.slice(writes.findIndex((write) => write.key === key) + 1);
+  if (later.some((write) => write.path === path && write.before === after)) return { path, bytes };
   const now = await readFile(workspace.resolve(path)).then(contentDigest, () => null);
   return now === after ? { path, bytes } : null;
 }

@@ -46,12 +46,17 @@ export function clip(text: string, width: number): string {
   return `${first}…`;
 }
 
-/** Column widths for rows that are two spaces apart. The widest columns give way until the rest fit. */
+/** Column widths for rows that are two spaces apart. The widest give way until all fit, and break a word only when they must. */
 export function fitColumns(rows: string[][], width: number): number[] {
   const widths = (rows[0] ?? []).map((_, column) => Math.min(width, widest(rows.map((row) => row[column] ?? ""))));
-  while (spanOf(widths) > width && Math.max(...widths) > NARROWEST) {
-    const most = Math.max(...widths);
-    widths[widths.indexOf(most)] = most - 1;
+  const longestWords = widths.map((_, column) => widest(rows.flatMap((row) => (row[column] ?? "").split(" "))));
+  for (const floors of [longestWords, []]) {
+    while (spanOf(widths) > width) {
+      const yielding = widths.map((one, column) => (one > Math.max(floors[column] ?? 0, NARROWEST) ? one : 0));
+      const most = Math.max(...yielding);
+      if (most <= 0) break;
+      widths[yielding.indexOf(most)] = most - 1;
+    }
   }
   return widths;
 }
