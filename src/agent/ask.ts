@@ -4,6 +4,7 @@ import { countRequest } from "../models/tokens.js";
 import type { Tier } from "../plan/schema.js";
 import { backOff } from "../run/backoff.js";
 import type { Window } from "../run/entries.js";
+import { slotFor } from "../tools/cache.js";
 import { requestFor } from "./transcript.js";
 import type { Conversing } from "./work.js";
 
@@ -25,6 +26,23 @@ export async function ask(work: Conversing, { key, model, tier, window, mend }: 
   const recorded = session.run.replies.get(key);
   if (recorded) return recorded;
   const request = requestFor(session.run, key, window);
+  const asking = { type: "ask", key, model: model.name, tier, contextWindow: model.contextWindow, window } as const;
+  const slot = model.cache && slotFor<Reply>(work, [model.cache.identity, request], model.cache.ttlMs);
+  const hit = await slot?.read();
+  if (hit) {
+    const reply = {
+      ...(mend?.(hit.value) ?? hit.value),
+      inputTokens: 0,
+      outputTokens: 0,
+      estimated: false,
+      costUsd: 0,
+    };
+    await session.claim(() => [
+      { ...asking, cached: true },
+      { type: "reply", key, reply, ms: 0 },
+    ]);
+    return reply;
+  }
   const estimate = Number.isFinite(limits.tokens) ? countRequest(request) : 0;
   for (let tries = 1; ; tries++) {
     let reserved = 0;
@@ -36,12 +54,13 @@ export async function ask(work: Conversing, { key, model, tier, window, mend }: 
         budget.check("model");
         reserved = estimate;
         budget.tokensInFlight += reserved;
-        return [{ type: "ask", key, model: model.name, tier, contextWindow: model.contextWindow, window }];
+        return [asking];
       });
       began = performance.now();
       const received = await model.ask(request, { signal: session.signal, callbacks, key });
       const reply = mend?.(received) ?? received;
       await session.record({ type: "reply", key, reply, ms: Math.round(performance.now() - began) });
+      if (!reply.truncated) await slot?.write(reply, Date.now());
       return reply;
     } catch (error) {
       if (!(error instanceof ModelError)) throw session.halt(error);

@@ -1,4 +1,5 @@
 import type { Callbacks } from "@langchain/core/callbacks/manager";
+import { digest, toJson } from "../json.js";
 import { classify, type Origin } from "./failures.js";
 import { type AssistantMessage, type Model, ModelError, type ModelRequest, type Reply } from "./model.js";
 import type { Pricing, Usage } from "./prices.js";
@@ -27,7 +28,10 @@ export interface Source {
   send(request: ModelRequest, options: { signal: AbortSignal; callbacks?: Callbacks }): Promise<Received>;
 }
 
-type Tuning = Pick<ModelSettings, "contextWindow" | "maxTokens" | "timeoutMs" | "retries" | "toolCalling">;
+type Tuning = Pick<
+  ModelSettings,
+  "contextWindow" | "maxTokens" | "timeoutMs" | "retries" | "toolCalling" | "cacheTtlMs"
+>;
 
 /** Adds what every model has: a deadline, classified errors, a tidied reply, usage and cost. */
 export function assemble(source: Source, tuning: Tuning): Model {
@@ -37,6 +41,7 @@ export function assemble(source: Source, tuning: Tuning): Model {
     name: origin.name,
     contextWindow: promptRoom(tuning, source.knownWindow),
     retries: tuning.retries ?? DEFAULT_RETRIES,
+    cache: tuning.cacheTtlMs ? { ttlMs: tuning.cacheTtlMs, identity: identityOf(origin, tuning) } : undefined,
     async ask(request, { signal, callbacks }): Promise<Reply> {
       const received = await within(timeoutMs, signal, origin, (signal) => source.send(request, { signal, callbacks }));
       // Some servers report zeros where they did not count.
@@ -53,6 +58,11 @@ export function assemble(source: Source, tuning: Tuning): Model {
     },
   };
   return tuning.toolCalling === "text" ? withTextProtocol(model) : model;
+}
+
+/** A LangChain model turns into JSON as its class and settings. Only the digest is ever stored. */
+function identityOf({ name, url }: Origin, settings: Tuning): string {
+  return digest([name, url, toJson(settings)]);
 }
 
 function promptRoom({ contextWindow, maxTokens }: Tuning, knownWindow: number | undefined): number {

@@ -26,6 +26,7 @@ const sharedFields = {
   contextWindow: count.optional(),
   price: priceSchema.optional(),
   timeoutMs: count.max(LONGEST_TIMER_MS).optional(),
+  cacheTtlMs: z.number().nonnegative().optional(),
   retries: z.number().int().nonnegative().optional(),
   toolCalling: z.enum(["native", "text"]).optional(),
 };

@@ -67,6 +67,8 @@ export class RunRecord {
   usage: Usage = { modelCalls: 0, toolCalls: 0, inputTokens: 0, outputTokens: 0, costUsd: null };
   limits: Partial<Limits> = {};
   workedMs = 0;
+  /** When a call with an effect last began or ended. */
+  effectAt = 0;
   status: RunStatus = "running";
   stop: RunError | undefined;
   end: EntryOf<"end"> | undefined;
@@ -75,6 +77,7 @@ export class RunRecord {
 
   constructor(start: Stored<StartEntry>) {
     this.start = start;
+    if (start.fork) this.effectAt = start.at;
     for (const call of start.fork?.onceCalls ?? []) this.once.add({ ...call });
   }
 
@@ -140,12 +143,14 @@ export class RunRecord {
         this.notes.set(entry.key, entry);
         return;
       case "call":
-        this.applyCall(entry);
-        return;
       case "result":
-        this.applyResult(entry);
+        if (entry.type === "call") this.applyCall(entry);
+        else this.applyResult(entry);
+        if (this.calls.get(entry.key)?.effect !== "none") this.effectAt = entry.at;
         return;
       case "write":
+        // Kept in the order of the latest attempts.
+        this.writes.delete(entry.key);
         this.writes.set(entry.key, entry);
         return;
       case "review":

@@ -44,7 +44,14 @@ export interface ThreadFilter {
   offset?: number;
 }
 
+/** Shared between processes, and never the only copy of anything. */
+export interface Cache {
+  get(key: string): Promise<string | undefined>;
+  set(key: string, value: string, ttlMs: number): Promise<void>;
+}
+
 export interface Storage {
+  cache: Cache;
   /** The folder on disk, if there is one. */
   folder: string | undefined;
   /** It stores nothing for a thread whose lease this storage took, has lost, and has not yet let go. */

@@ -7,6 +7,7 @@ import type { ResultEntry } from "../run/entries.js";
 import { idempotencyKey } from "../run/keys.js";
 import { Question } from "./builtin/ask-user.js";
 import type { BuiltinContext } from "./builtin/builtin.js";
+import { slotFor, throughCache } from "./cache.js";
 import type { Calling } from "./calling.js";
 import { gotNoAnswer, isTransient, NoAnswer } from "./failures.js";
 import type { Tool } from "./tool.js";
@@ -27,8 +28,33 @@ export function contentDigest(bytes: Uint8Array): string {
   return createHash("sha256").update(bytes).digest("hex");
 }
 
+/** Makes a call, unless the cache can answer it. */
+export function invoke(calling: Calling, call: CheckedCall): Promise<ResultEntry | Question> {
+  const { key, tool, args } = call;
+  if (tool.effect !== "none" || tool.cacheTtlMs === 0) return journalled(calling, call);
+  const definition = [tool.name, tool.description, tool.fingerprint(), tool.cacheTtlMs];
+  return throughCache<ResultEntry | Question>(
+    calling,
+    slotFor(calling, [definition, args], tool.cacheTtlMs),
+    async (output) => {
+      const result: ResultEntry = {
+        type: "result",
+        key,
+        output,
+        instead: { by: "cache", tool: tool.name, args, effect: "none" },
+      };
+      await calling.session.record(result);
+      return result;
+    },
+    async () => {
+      const result = await journalled(calling, call);
+      return { result, output: result instanceof Question ? undefined : result.output };
+    },
+  );
+}
+
 /** Journals the intent, makes the call, and journals the result. Only a call that is safe to repeat is tried again. */
-export async function invoke(calling: Calling, call: CheckedCall): Promise<ResultEntry | Question> {
+async function journalled(calling: Calling, call: CheckedCall): Promise<ResultEntry | Question> {
   const { session, budget } = calling;
   const { key, tool, args } = call;
   for (let tries = 1; ; tries++) {

@@ -1,13 +1,13 @@
 import { type JsonObject, own } from "../../json.js";
 import { stepNeeds } from "../../plan/references.js";
 import type { Step } from "../../plan/schema.js";
-import type { Access, PlanRequest, Revision } from "../../run/contract.js";
+import type { Access, PlanRequest } from "../../run/contract.js";
 import { fitColumns, hang, spanOf, tableRow } from "../terminal/layout.js";
 import { paint } from "../terminal/paint.js";
 import { visible } from "../visible.js";
 import { callsView } from "./calls.js";
 import { EFFECT_PAINTS, effectCells, type Fact, fact, label, stepFacts, strongestEffect } from "./step.js";
-import { argumentLead, argumentLines, counted, proseLines, valueLines, wordText } from "./value.js";
+import { argumentLines, counted, proseLines, wordText } from "./value.js";
 
 /** A plan with whatever is known around it: a `plan` request and a `plan` event both fit. */
 export type ShownPlan = Pick<PlanRequest, "plan" | "access"> & Partial<Omit<PlanRequest, "kind" | "id">>;
@@ -25,22 +25,12 @@ export function planView(shown: ShownPlan, threadId: string, width: number): str
   const sections = [
     plan.goal ? hang(`${heading} ${paint.dim("·")} `, visible(plan.goal.trim()), width) : [heading],
     reason ? proseLines(`  ${label("why")}`, reason, width) : [],
-    inputLines(plan, width),
     ...stepSections(shown, width),
     plan.answer === undefined ? [] : proseLines(`  ${label("answer")}`, plan.answer, width),
     madeLines(shown, width),
     summaryLines(shown, width),
   ];
   return sections.filter((lines) => lines.length > 0).flatMap((lines) => ["", ...lines]);
-}
-
-function inputLines(plan: Revision, width: number): string[] {
-  return Object.entries(plan.inputs ?? {}).flatMap(([name, input]) => [
-    ...(input.default === undefined
-      ? hang(`  ${label("input")}`, wordText(name), width)
-      : valueLines(argumentLead(`  ${label("input")}`, name, "defaults to"), input.default, width)),
-    ...(input.description ? proseLines(`  ${label("")}  `, input.description, width) : []),
-  ]);
 }
 
 function stepSections({ plan, access, diff, finished = [], repeats = [] }: ShownPlan, width: number): string[][] {

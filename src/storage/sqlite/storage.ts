@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { BaseCheckpointSaver } from "@langchain/langgraph";
 import type { Lease } from "../lease.js";
 import type { Append, Row, Storage, ThreadRow } from "../storage.js";
+import { sqliteCache } from "./cache.js";
 import { openDatabase } from "./database.js";
 
 const SCHEMA = `
@@ -86,8 +87,10 @@ export async function openSqliteStorage(folder: string | undefined): Promise<Sto
     return saver;
   }
 
+  const cache = sqliteCache(folder ? join(folder, "countersign.cache.db") : ":memory:");
   return {
     folder,
+    cache,
     checkpointer,
     async thread(id) {
       const row = selectThread.get(id);
@@ -136,6 +139,9 @@ export async function openSqliteStorage(folder: string | undefined): Promise<Sto
       db.exec("PRAGMA incremental_vacuum");
       db.pragma("wal_checkpoint(TRUNCATE)");
     },
-    close: async () => void db.close(),
+    async close() {
+      await cache.close();
+      db.close();
+    },
   };
 }
