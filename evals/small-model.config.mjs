@@ -1,0 +1,13 @@
+// For a small local model with no function calling. OPENAI_BASE_URL names its server.
+export default {
+  model: {
+    name: process.env.COUNTERSIGN_MODEL || "local",
+    toolCalling: "text",
+    contextWindow: 8192,
+    maxTokens: 200,
+    temperature: 0,
+    timeoutMs: 600_000,
+    retries: 0,
+  },
+  limits: { modelCalls: 6, revisions: 0, seconds: 120 },
+};

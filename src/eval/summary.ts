@@ -1,0 +1,49 @@
+import type { Trial } from "./trial.js";
+
+/** Totals over some trials. A rate is from 0 to 1, or `null` when there were none. */
+export interface Summary {
+  runs: number;
+  passed: number;
+  successRate: number | null;
+  validPlans: number;
+  validPlanRate: number | null;
+  /** Runs that said `done`, and failed a check. */
+  wronglyDone: number;
+  /** Runs that a spent budget or an outage cut short. */
+  stopped: number;
+  modelCalls: number;
+  toolCalls: number;
+  inputTokens: number;
+  outputTokens: number;
+  /** `null` unless every run's cost is known. */
+  costUsd: number | null;
+  seconds: number;
+}
+
+export function summarize(trials: Trial[]): Summary {
+  const total = (of: (trial: Trial) => number | boolean | null): number =>
+    trials.reduce((sum, trial) => sum + Number(of(trial)), 0);
+  const runs = trials.length;
+  const passed = total((trial) => trial.passed);
+  const validPlans = total((trial) => trial.validPlan);
+  return {
+    runs,
+    passed,
+    successRate: runs ? passed / runs : null,
+    validPlans,
+    validPlanRate: runs ? validPlans / runs : null,
+    wronglyDone: total((trial) => trial.status === "done" && !trial.passed),
+    stopped: total(({ status }) => status === "stopped"),
+    modelCalls: total(({ usage }) => usage.modelCalls),
+    toolCalls: total(({ usage }) => usage.toolCalls),
+    inputTokens: total(({ usage }) => usage.inputTokens),
+    outputTokens: total(({ usage }) => usage.outputTokens),
+    costUsd: trials.some(({ usage }) => usage.costUsd === null) ? null : total(({ usage }) => usage.costUsd),
+    seconds: Number(total(({ seconds }) => seconds).toFixed(3)),
+  };
+}
+
+export function summarizeByTag(trials: Trial[]): Record<string, Summary> {
+  const tags = [...new Set(trials.flatMap((trial) => trial.tags))].sort();
+  return Object.fromEntries(tags.map((tag) => [tag, summarize(trials.filter((trial) => trial.tags.includes(tag)))]));
+}

@@ -1,0 +1,77 @@
+import { cp, mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { CountersignError, messageOf } from "../errors.js";
+import type { Options } from "../graph/options.js";
+import type { Run } from "../run/contract.js";
+import { openEngine } from "../threads/engine.js";
+import { runUnattended } from "./approving.js";
+import { shortfalls } from "./checks.js";
+import type { Task } from "./suite.js";
+
+/** One run of one task. */
+export interface Trial extends Pick<Run, "status" | "answer" | "error" | "usage"> {
+  task: string;
+  tags: string[];
+  passed: boolean;
+  faults: string[];
+  /** The planner handed in a plan that passed validation, or a direct answer. */
+  validPlan: boolean;
+  seconds: number;
+  /** The folder with the trace and the workspace of a failure. */
+  kept?: string;
+}
+
+export interface TrialSettings {
+  /** What a task's `folder` is relative to. */
+  suiteFolder: string;
+  /** Tools that may act outside the workspace with nobody watching. */
+  allowed: readonly string[];
+  /** Where to leave the trace and the workspace, if the trial fails. */
+  keepIn?: string;
+  signal?: AbortSignal;
+}
+
+/** Runs a task in a workspace and a storage of its own, whatever the options name. */
+export async function runTrial(task: Task, options: Options, settings: TrialSettings): Promise<Trial> {
+  const { suiteFolder, allowed, keepIn, signal } = settings;
+  const workspace = await mkdtemp(join(tmpdir(), "countersign-eval-"));
+  try {
+    await furnish(workspace, task, suiteFolder);
+    const engine = await openEngine({ ...options, workspace, storage: ":memory:" });
+    try {
+      const began = performance.now();
+      const { run, unanswered } = await runUnattended(engine, task.goal, allowed, signal);
+      const seconds = Math.round(performance.now() - began) / 1000;
+      const trace = await engine.trace(run.threadId);
+      const faults = unanswered ? [unanswered] : await shortfalls(task, run, trace.runs[0]?.spans ?? [], workspace);
+      const passed = faults.length === 0;
+      const kept = passed || signal?.aborted ? undefined : keepIn;
+      if (kept) {
+        await cp(workspace, join(kept, "workspace"), { recursive: true });
+        await writeFile(join(kept, "trace.json"), JSON.stringify(trace, null, 2));
+      }
+      const { status, answer, error, usage } = run;
+      const validPlan = run.plan !== null || status === "done";
+      return { task: task.id, tags: task.tags, passed, faults, validPlan, status, answer, error, usage, seconds, kept };
+    } finally {
+      await engine.close();
+    }
+  } finally {
+    await rm(workspace, { recursive: true, force: true });
+  }
+}
+
+async function furnish(workspace: string, { id, folder, files }: Task, suiteFolder: string): Promise<void> {
+  try {
+    // A link that stayed a link would let a task's `files` be written through it, onto the original.
+    if (folder) await cp(resolve(suiteFolder, folder), workspace, { recursive: true, dereference: true });
+    for (const [path, text] of Object.entries(files)) {
+      await mkdir(dirname(join(workspace, path)), { recursive: true });
+      await writeFile(join(workspace, path), text);
+    }
+  } catch (error) {
+    const message = `Cannot lay out the files of the task "${id}": ${messageOf(error)}`;
+    throw new CountersignError("invalid_input", message, { cause: error });
+  }
+}
