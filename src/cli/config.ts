@@ -3,9 +3,12 @@ import { dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { CountersignError, messageOf } from "../errors.js";
 import type { Options } from "../graph/options.js";
+import { isRecord } from "../json.js";
 import type { Engine } from "../threads/engine.js";
 import type { SharedFlags } from "./flags.js";
+import { say } from "./output.js";
 import { readTextFile } from "./text-file.js";
+import { visible } from "./visible.js";
 
 const CONFIG_FILES = ["countersign.config.ts", "countersign.config.js", "countersign.config.mjs"];
 
@@ -13,12 +16,16 @@ const CONFIG_FILES = ["countersign.config.ts", "countersign.config.js", "counter
 export async function withEngine<T>(flags: SharedFlags, work: (engine: Engine) => Promise<T>): Promise<T> {
   const { options, configFile } = await loadOptions(flags);
   const { openEngine } = await import("../threads/engine.js");
-  const engine = await openEngine(options, { configFile });
+  const engine = await openEngine(options, { configFile, deferServers: true, onWarning: warn });
   try {
     return await work(engine);
   } finally {
     await engine.close();
   }
+}
+
+export function warn(warning: string): void {
+  say(`Warning: ${visible(warning)}`);
 }
 
 /** The config file's options with the flags laid over them. The engine validates them. */
@@ -81,6 +88,14 @@ function anchored(options: Options, folder: string): Options {
   for (const key of ["workspace", "storage"] as const) {
     const value = options[key];
     if (typeof value === "string" && !/^$|^:memory:$|^[a-z+]+:\/\//i.test(value)) placed[key] = resolve(folder, value);
+  }
+  if (isRecord(options.mcpServers) && !Array.isArray(options.mcpServers)) {
+    placed.mcpServers = { ...options.mcpServers };
+    for (const [name, server] of Object.entries(placed.mcpServers)) {
+      if (!isRecord(server) || !("command" in server)) continue;
+      const { cwd = "." } = server;
+      if (typeof cwd === "string") placed.mcpServers[name] = { ...server, cwd: resolve(folder, cwd) };
+    }
   }
   return placed;
 }

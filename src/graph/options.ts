@@ -7,6 +7,7 @@ import { type Plan, TIERS } from "../plan/schema.js";
 import { limitsSchema } from "../run/limits.js";
 import { didYouMean } from "../suggest.js";
 import { builtinsSchema } from "../tools/builtin/index.js";
+import { mcpServersSchema } from "../tools/mcp/settings.js";
 import { toolOptionSchema } from "../tools/registry.js";
 
 /** Returns a plan, or its text, for a goal; or nothing, to leave the goal to the model. */
@@ -30,6 +31,7 @@ export const optionsSchema = z.strictObject({
   models: z.strictObject({ fast: model, standard: model, strong: model }).optional(),
   tools: z.array(toolOptionSchema).readonly().optional(),
   builtins: builtinsSchema.optional(),
+  mcpServers: mcpServersSchema.optional(),
   roles: z.record(z.string(), roleSchema).optional(),
   instructions: z.string().optional(),
   planner: z

@@ -1,16 +1,16 @@
 import { existsSync, statSync } from "node:fs";
 import { CountersignError } from "../errors.js";
+import type { JsonObject } from "../json.js";
 import { createModels } from "../models/index.js";
 import type { Models } from "../models/model.js";
 import type { Catalog } from "../plan/catalog.js";
 import { openStorage } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
-import { didYouMean } from "../suggest.js";
-import { LOCAL_READS } from "../tools/builtin/index.js";
-import { loadTools } from "../tools/registry.js";
+import { type Servers, startServers } from "../tools/mcp/servers.js";
 import type { Tool } from "../tools/tool.js";
 import { openWorkspace, type Workspace } from "../tools/workspace.js";
 import { type Options, optionsSchema, parseSettings, type Role } from "./options.js";
+import { equip } from "./toolset.js";
 
 /** The options, checked and opened: what every run of one orchestrator or graph shares. */
 export interface Runtime extends Catalog {
@@ -22,6 +22,12 @@ export interface Runtime extends Catalog {
   storage: Storage;
   /** Set for a replay, which must leave no mark outside its own storage. */
   replaying?: true;
+  /** What a person should know of the config, such as an MCP tool that was skipped. */
+  warnings: string[];
+  /** What each MCP server listed, once there are any and they are started. */
+  listings?: JsonObject;
+  /** Starts the MCP servers, if the host deferred that, and adds their tools. */
+  connect(): Promise<void>;
   workspaceOf(userId: string): Workspace;
   close(): Promise<void>;
 }
@@ -30,6 +36,13 @@ export interface Runtime extends Catalog {
 export interface Host {
   /** Kept from the tools, whatever its name. */
   configFile?: string;
+  /** Starts no MCP server until a run is started, resumed or forked. */
+  deferServers?: boolean;
+  onWarning?(warning: string): void;
+}
+
+export function storageLocation(options: Options): string {
+  return options.storage ?? (process.env.COUNTERSIGN_STORAGE || ".countersign");
 }
 
 export async function openRuntime(given: unknown, host: Host = {}): Promise<Runtime> {
@@ -42,42 +55,41 @@ export async function openRuntime(given: unknown, host: Host = {}): Promise<Runt
     );
   }
   const models = createModels(options);
-  const tools = await loadTools(options);
-  const named = (name: string, where: string): Tool => {
-    const tool = tools.get(name);
-    if (tool) return tool;
-    throw new CountersignError(
-      "invalid_config",
-      `${where} names the unknown tool "${name}".${didYouMean(name, [...tools.keys()])}`,
-    );
-  };
-  for (const [role, { tools: ceiling = [] }] of Object.entries(roles))
-    for (const name of ceiling) named(name, `The role "${role}"`);
-  const localReads = LOCAL_READS.filter(
-    (name) => tools.get(name)?.confirms === "never" && options.builtins?.[name] !== false,
-  );
-  const explore = (options.explore ?? localReads).map((name) => named(name, `"explore"`));
-  const unfit = explore.find(
-    ({ name, effect, confirms }) => effect !== "none" || confirms !== "never" || name === "ask_user",
-  );
-  if (unfit) {
-    const message = `"explore" runs before any approval, so it takes only reads that need no person. "${unfit.name}" is not one.`;
-    throw new CountersignError("invalid_config", message);
-  }
+  const toolset = await equip(options);
 
-  const storage = await openStorage(options.storage ?? (process.env.COUNTERSIGN_STORAGE || ".countersign"));
+  const storage = await openStorage(storageLocation(options));
   const workspace = openWorkspace(
     folder,
     [storage.folder, host.configFile].filter((path) => path !== undefined),
   );
-  return {
+  let servers: Servers | undefined;
+  let connected: Promise<void> | undefined;
+  async function connect(): Promise<void> {
+    if (Object.keys(options.mcpServers ?? {}).length === 0) return;
+    servers = await startServers(options.mcpServers);
+    const { listings, warnings } = servers;
+    Object.assign(runtime, await equip(options, servers.tools), { listings, warnings });
+    for (const warning of warnings) host.onWarning?.(warning);
+  }
+  const runtime: Runtime = {
     options,
-    tools,
+    ...toolset,
     roles,
-    explore,
+    warnings: [],
+    connect: () => (connected ??= connect()),
     models,
     storage,
     workspaceOf: () => workspace,
-    close: () => storage.close(),
+    async close() {
+      await connected?.catch(() => undefined);
+      await Promise.all([servers?.close(), storage.close()]);
+    },
   };
+  try {
+    if (!host.deferServers) await runtime.connect();
+    return runtime;
+  } catch (error) {
+    await runtime.close();
+    throw error;
+  }
 }

@@ -1,7 +1,9 @@
 import type { Options } from "../graph/options.js";
 import { type Host, openRuntime, type Runtime } from "../graph/runtime.js";
+import type { Entry } from "../run/entries.js";
 import type { RunEvent } from "../run/events.js";
 import { Journal } from "../run/journal.js";
+import { LISTINGS_FACT } from "../tools/mcp/listing.js";
 import { prepareNewRun, prepareResume } from "./advancing.js";
 import { cancelRun } from "./cancelling.js";
 import { deleteThread, type PruneOptions, prune } from "./deleting.js";
@@ -51,14 +53,26 @@ export function orchestrate(runtime: Runtime, runner: Runner): Orchestrator {
       runner.assertOpen();
       return act(...args);
     };
+  const withTools = <Args extends unknown[], Result>(act: (...args: Args) => Promise<Result>): typeof act =>
+    whileOpen(async (...args: Args) => {
+      await runtime.connect();
+      return act(...args);
+    });
+  // A replay starts no server, so it takes the MCP tools from the journal.
+  const listed = (): Entry[] =>
+    runtime.listings ? [{ type: "fact", key: LISTINGS_FACT, value: runtime.listings }] : [];
   return {
-    start: whileOpen(async (input, options = {}) => {
+    start: withTools(async (input, options = {}) => {
       const { journal, open } = await prepareNewRun(runtime, input, options);
-      return runner.run(journal, open, { ...options, autoApprove: options.autoApprove ?? input.autoApprove });
+      return runner.run(journal, () => [...open(), ...listed()], {
+        ...options,
+        autoApprove: options.autoApprove ?? input.autoApprove,
+      });
     }),
-    resume: whileOpen(async (threadId, decision, options = {}) => {
+    resume: withTools(async (threadId, decision, options = {}) => {
       const { journal, open } = await prepareResume(runtime, threadId, decision, options);
-      return open ? runner.run(journal, open, options) : viewLatest(storage, journal);
+      if (!open) return viewLatest(storage, journal);
+      return runner.run(journal, () => [...(journal.run.facts.has(LISTINGS_FACT) ? [] : listed()), ...open()], options);
     }),
     get: whileOpen((threadId) => readRun(storage, threadId)),
     list: whileOpen((options) => listRuns(storage, options)),
@@ -67,7 +81,7 @@ export function orchestrate(runtime: Runtime, runner: Runner): Orchestrator {
       await cancelRun(journal, userId, "refuse");
       return viewLatest(storage, journal);
     }),
-    fork: whileOpen((threadId, options = {}) => fork(runtime, runner, threadId, options)),
+    fork: withTools((threadId, options = {}) => fork(runtime, runner, threadId, options)),
     undo: whileOpen((threadId, options = {}) => undo(runtime, runner, threadId, options)),
     trace: whileOpen((threadId) => readTrace(storage, threadId, "full")),
     delete: whileOpen((threadId) => deleteThread(storage, runner, threadId)),

@@ -3,11 +3,14 @@ import { isPreamble } from "../agent/transcript.js";
 import { CountersignError } from "../errors.js";
 import { decide } from "../graph/deciding.js";
 import type { Runtime } from "../graph/runtime.js";
+import { equip } from "../graph/toolset.js";
 import type { Entry } from "../run/entries.js";
 import { Journal } from "../run/journal.js";
 import type { RunRecord } from "../run/record.js";
 import { openStorage } from "../storage/open.js";
 import { NoAnswer } from "../tools/failures.js";
+import { LISTINGS_FACT } from "../tools/mcp/listing.js";
+import { recordedTools } from "../tools/mcp/servers.js";
 import { type Cue, cuesOf } from "./replaying-cues.js";
 import { type Difference, firstDifference } from "./replaying-difference.js";
 import { Stage } from "./replaying-stage.js";
@@ -29,7 +32,11 @@ export async function replay(runtime: Runtime, threadId: string): Promise<Replay
     const journal = new Journal(storage, source.threadId);
     for (const recorded of source.runs) {
       await journal.write(() => openingOf(recorded));
-      await perform(new Stage(runtime, storage, recorded, journal), journal, cuesOf(recorded));
+      await perform(
+        new Stage(await withRecordedTools(runtime, recorded), storage, recorded, journal),
+        journal,
+        cuesOf(recorded),
+      );
       const difference = firstDifference(recorded, journal.run);
       if (difference) return { ...outcome, difference };
       // The next run is told how this one ended.
@@ -39,6 +46,12 @@ export async function replay(runtime: Runtime, threadId: string): Promise<Replay
   } finally {
     await storage.close();
   }
+}
+
+async function withRecordedTools(runtime: Runtime, { facts }: RunRecord): Promise<Runtime> {
+  const { options } = runtime;
+  if (!facts.has(LISTINGS_FACT)) return runtime;
+  return { ...runtime, ...(await equip(options, recordedTools(options.mcpServers, facts.get(LISTINGS_FACT)))) };
 }
 
 /** Preambles are left for today's config to write, since they are what is being compared. */

@@ -39,10 +39,13 @@ export const toolOptionSchema = z.custom<ToolOption>().superRefine((value, conte
   for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
 });
 
-export async function loadTools(options: {
-  tools?: readonly ToolOption[];
-  builtins?: BuiltinOptions;
-}): Promise<Map<string, Tool>> {
+export async function loadTools(
+  options: {
+    tools?: readonly ToolOption[];
+    builtins?: BuiltinOptions;
+  },
+  served: readonly Tool[] = [],
+): Promise<Map<string, Tool>> {
   const given = await Promise.all(
     (options.tools ?? []).map((option) => {
       if (isLangChainTool(option)) return fromLangChain(option, {});
@@ -51,7 +54,7 @@ export async function loadTools(options: {
   );
   const tools = new Map(chooseBuiltins(options.builtins).map((builtin) => [builtin.name, fromDefinition(builtin)]));
   const builtinNames = [...tools.keys()];
-  for (const tool of given) {
+  for (const tool of [...given, ...served]) {
     if (tools.has(tool.name)) {
       const remedy = builtinNames.includes(tool.name) ? `, or set builtins: { ${tool.name}: false }` : "";
       throw new CountersignError("invalid_config", `Two tools are named "${tool.name}". Rename one${remedy}.`);

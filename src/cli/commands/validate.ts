@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { CountersignError } from "../../errors.js";
 import type { Plan } from "../../plan/schema.js";
-import { loadOptions } from "../config.js";
+import { loadOptions, warn } from "../config.js";
 import { pair, type SharedFlags } from "../flags.js";
 import { print, printJson } from "../output.js";
 import { namingFile, readTextFile } from "../text-file.js";
@@ -26,15 +26,19 @@ export function validate(program: Command): void {
   });
 }
 
-/** Opens neither storage nor a model. */
+/** Opens neither storage nor a model. MCP servers run only for as long as it takes to list their tools. */
 async function check(text: string, flags: Flags): Promise<Plan> {
   const { optionsSchema, parseSettings } = await import("../../graph/options.js");
   const { validatePlan } = await import("../../plan/validate.js");
   const { mergeLimits } = await import("../../run/limits.js");
   const { loadTools } = await import("../../tools/registry.js");
   const options = parseSettings(optionsSchema, (await loadOptions(flags)).options, "config");
+  const { startServers } = await import("../../tools/mcp/servers.js");
+  const servers = await startServers(options.mcpServers);
+  await servers.close();
+  for (const warning of servers.warnings) warn(warning);
   const plan = validatePlan(text, {
-    catalog: { tools: await loadTools(options), roles: options.roles ?? {} },
+    catalog: { tools: await loadTools(options, servers.tools), roles: options.roles ?? {} },
     maxSteps: mergeLimits(options.limits).steps,
     inputs: flags.input ? Object.fromEntries(flags.input) : "unknown",
   });

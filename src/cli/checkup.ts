@@ -1,0 +1,115 @@
+import { randomUUID } from "node:crypto";
+import { messageOf } from "../errors.js";
+import { type Options, optionsSchema, parseSettings } from "../graph/options.js";
+import { openRuntime, storageLocation } from "../graph/runtime.js";
+import { equip } from "../graph/toolset.js";
+import { createModels } from "../models/index.js";
+import type { Model, ModelRequest } from "../models/model.js";
+import { TIERS, type Tier } from "../plan/schema.js";
+import { openStorage } from "../storage/open.js";
+import { startServers } from "../tools/mcp/servers.js";
+import type { Tool } from "../tools/tool.js";
+import { loadOptions } from "./config.js";
+import type { SharedFlags } from "./flags.js";
+
+export interface Check {
+  name: string;
+  status: "ok" | "warning" | "failed";
+  message: string;
+}
+type Finding = Omit<Check, "name">;
+
+const PROBE: ModelRequest = {
+  messages: [{ role: "user", content: 'Call the function "ping" with the word "hello".' }],
+  functions: [
+    {
+      name: "ping",
+      description: "Send one word.",
+      parameters: { type: "object", properties: { word: { type: "string" } }, required: ["word"] },
+    },
+  ],
+};
+
+/** Checks each part whose own settings are valid, whatever is wrong with the others. */
+export async function* checkUp(flags: SharedFlags): AsyncGenerator<Check> {
+  let given: Options | undefined;
+  const config = await check("config", async () => {
+    const { options, configFile } = await loadOptions(flags);
+    given = options;
+    parseSettings(optionsSchema, options, "config");
+    await (await openRuntime({ ...options, storage: ":memory:" }, { deferServers: true })).close();
+    return ok(configFile ?? "No config file; the defaults apply.");
+  });
+  yield config;
+  if (!given) return;
+  const options: Options = given;
+  const isValid = (part: Options): boolean => optionsSchema.safeParse(part).success;
+
+  if (isValid({ storage: options.storage })) yield await check("storage", () => checkStorage(storageLocation(options)));
+  if (isValid({ model: options.model, models: options.models })) yield* checkModels(options);
+
+  const served: Tool[] = [];
+  let complete = config.status === "ok";
+  for (const [name, settings] of Object.entries(options.mcpServers ?? {})) {
+    if (!isValid({ mcpServers: { [name]: settings } })) continue;
+    const result = await check(`MCP server ${name}`, async () => {
+      const { tools, warnings, close } = await startServers({ [name]: settings });
+      await close();
+      served.push(...tools);
+      const message = [`${tools.length} tool${tools.length === 1 ? "" : "s"}.`, ...warnings].join("\n");
+      return { status: warnings.length > 0 ? "warning" : "ok", message };
+    });
+    complete &&= result.status !== "failed";
+    yield result;
+  }
+  if (complete) yield await check("tools", async () => ok([...(await equip(options, served)).tools.keys()].join(", ")));
+}
+
+async function checkStorage(location: string): Promise<Finding> {
+  const storage = await openStorage(location);
+  try {
+    const id = `doctor-${randomUUID()}`;
+    await storage.threads({ limit: 1 });
+    await storage.putBlob(id, "probe", new Uint8Array(1));
+    await storage.delete(id);
+    return ok(location === ":memory:" ? "In memory." : `${storage.folder ?? "The database"} can be read and written.`);
+  } finally {
+    await storage.close();
+  }
+}
+
+async function* checkModels(options: Options): AsyncGenerator<Check> {
+  const tiers = new Map<Model, Tier[]>();
+  const loading = await check("model", async () => {
+    const models = createModels(options);
+    if (!models) {
+      const message =
+        "None is set, so only plans of tool steps can run. Set COUNTERSIGN_MODEL, or model in the config.";
+      return { status: "warning", message };
+    }
+    for (const tier of TIERS) {
+      const model = await models(tier);
+      tiers.set(model, [...(tiers.get(model) ?? []), tier]);
+    }
+    return ok("");
+  });
+  if (loading.status !== "ok") yield loading;
+  for (const [model, used] of tiers) yield await check(`model ${model.name} (${used.join(", ")})`, () => probe(model));
+}
+
+async function probe(model: Model): Promise<Finding> {
+  const { message, truncated } = await model.ask(PROBE, { signal: new AbortController().signal });
+  if (message.calls.some(({ name }) => name === "ping")) return ok("It made a tool call.");
+  if (truncated) throw new Error("Its reply was cut off before any tool call. Raise the model's maxTokens.");
+  throw new Error(
+    'It answered, but made no tool call. Set toolCalling: "text" on the model or, if that is set, choose another model.',
+  );
+}
+
+function ok(message: string): Finding {
+  return { status: "ok", message };
+}
+
+async function check(name: string, act: () => Promise<Finding>): Promise<Check> {
+  return { name, ...(await act().catch((error): Finding => ({ status: "failed", message: messageOf(error) }))) };
+}

@@ -1,0 +1,42 @@
+import { CountersignError } from "../errors.js";
+import { didYouMean } from "../suggest.js";
+import { LOCAL_READS } from "../tools/builtin/index.js";
+import { loadTools } from "../tools/registry.js";
+import type { Tool } from "../tools/tool.js";
+import type { Options } from "./options.js";
+
+export interface Toolset {
+  tools: ReadonlyMap<string, Tool>;
+  explore: Tool[];
+}
+
+/** Checks the options that name tools. Without `served`, what the MCP servers offer is not yet known, and is let pass. */
+export async function equip(options: Options, served?: readonly Tool[]): Promise<Toolset> {
+  const { roles = {}, mcpServers = {} } = options;
+  const tools = await loadTools(options, served);
+  const isCheckable = (name: string): boolean =>
+    served !== undefined || !Object.keys(mcpServers).some((server) => name.startsWith(`${server}__`));
+  const named = (name: string, where: string): Tool => {
+    const tool = tools.get(name);
+    if (tool) return tool;
+    throw new CountersignError(
+      "invalid_config",
+      `${where} names the unknown tool "${name}".${didYouMean(name, [...tools.keys()])}`,
+    );
+  };
+  for (const [role, { tools: ceiling = [] }] of Object.entries(roles))
+    for (const name of ceiling.filter(isCheckable)) named(name, `The role "${role}"`);
+  const localReads = LOCAL_READS.filter(
+    (name) => tools.get(name)?.confirms === "never" && options.builtins?.[name] !== false,
+  );
+  const explore = (options.explore ?? localReads).filter(isCheckable).map((name) => named(name, `"explore"`));
+  const unfit = explore.find(
+    ({ name, effect, confirms }) => effect !== "none" || confirms !== "never" || name === "ask_user",
+  );
+  if (unfit) {
+    const message = `"explore" runs before any approval, so it takes only reads that need no person. "${unfit.name}" is not one.`;
+    throw new CountersignError("invalid_config", message);
+  }
+
+  return { tools, explore };
+}

@@ -1,0 +1,127 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { statSync } from "node:fs";
+import { Socket } from "node:net";
+import { getDefaultEnvironment } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { ReadBuffer, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
+import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
+import { execa } from "execa";
+import { messageOf } from "../../errors.js";
+import type { CommandSettings } from "./settings.js";
+
+const GRACE_MS = 500;
+const MAX_MESSAGE_BYTES = 32_000_000;
+const KEPT_STDERR = 8000;
+const WINDOWS = process.platform === "win32";
+/** Its input ends when this process does, however that happens, and it then ends the server's process group. */
+const WATCHDOG = 'read line; kill -s TERM -- "-$0" && sleep 1 && kill -s KILL -- "-$0"';
+
+/**
+ * A server in a process group of its own. The SDK's transport signals only the process that it started, which leaves
+ * the real server behind when that is `npx`, and it keeps Node alive while idle.
+ */
+export class ChildTransport implements Transport {
+  onmessage?: Transport["onmessage"];
+  onclose?: () => void;
+  /** The end of what the server wrote to stderr. */
+  lastWords = "";
+  private readonly settings: CommandSettings;
+  private child?: ChildProcess;
+  private watchdog?: ChildProcess;
+  private gone: Promise<unknown> = Promise.resolve();
+  private closed?: Promise<void>;
+
+  constructor(settings: CommandSettings) {
+    this.settings = settings;
+  }
+
+  async start(): Promise<void> {
+    const { command, args = [], cwd, env } = this.settings;
+    if (cwd && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`${cwd} is not a folder`);
+    const inherited = getDefaultEnvironment();
+    const options = { cwd, env: { ...inherited, ...env }, extendEnv: false, detached: !WINDOWS };
+    const child = execa(command, args, { ...options, buffer: false, reject: false });
+    if (child.pid === undefined) throw new Error((await child).originalMessage);
+    this.child = child;
+    this.gone = once(child, "close").catch(() => undefined);
+    if (!WINDOWS) {
+      this.watchdog = spawn("/bin/sh", ["-c", WATCHDOG, String(child.pid)], {
+        env: inherited,
+        detached: true,
+        stdio: ["pipe", "ignore", "ignore"],
+      }).on("error", () => undefined);
+    }
+    const buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
+    child.stdout.on("data", (chunk: Buffer) => this.receive(buffer, chunk));
+    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      this.lastWords = (this.lastWords + text).slice(-KEPT_STDERR);
+    });
+    child.on("exit", () => void this.close());
+    // A request has a timer, which keeps Node alive for as long as an answer is awaited.
+    for (const one of [child, this.watchdog]) {
+      one?.unref();
+      for (const stream of one?.stdio ?? []) if (stream instanceof Socket) stream.unref();
+    }
+  }
+
+  get isClosing(): boolean {
+    return this.closed !== undefined;
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    this.child?.stdin?.write(serializeMessage(message));
+  }
+
+  close(): Promise<void> {
+    this.closed ??= this.stop();
+    return this.closed;
+  }
+
+  private receive(buffer: ReadBuffer, chunk: Buffer): void {
+    try {
+      buffer.append(chunk);
+    } catch (error) {
+      this.lastWords = messageOf(error);
+      void this.close();
+    }
+    for (;;) {
+      try {
+        const message = buffer.readMessage();
+        if (!message) return;
+        this.onmessage?.(message);
+      } catch {
+        // Many servers log to stdout. Such a line is no message, and the next may be one.
+      }
+    }
+  }
+
+  private async stop(): Promise<void> {
+    this.child?.stdin?.end();
+    for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+      await this.grace();
+      await this.signalTree(signal);
+    }
+    await this.grace();
+    this.watchdog?.kill("SIGKILL");
+    this.onclose?.();
+  }
+
+  private grace(): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, GRACE_MS);
+      void this.gone.then(() => resolve(clearTimeout(timer)));
+    });
+  }
+
+  private async signalTree(signal: NodeJS.Signals): Promise<void> {
+    const { pid, exitCode } = this.child ?? {};
+    if (pid === undefined) return;
+    try {
+      if (!WINDOWS) process.kill(-pid, signal);
+      else if (exitCode === null) await execa("taskkill", ["/pid", String(pid), "/t", "/f"]);
+    } catch {
+      // No process of it is left.
+    }
+  }
+}
