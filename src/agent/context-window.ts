@@ -11,7 +11,13 @@ import type { Conversing } from "./work.js";
 const SUMMARIZE_AT = 0.7;
 const KEPT_TURNS = 0.2;
 const NOTES = 0.12;
+const RESULTS = 0.3;
 
+/** Shares of what the task leaves free. They hold instead when the task is so large that those above would not. */
+const FREE = { summarizeAt: 0.6, notes: 0.25, results: 0.45 };
+
+const RESULT_TOKENS = { least: 60, most: 8000 };
+const MOST_NOTE_TOKENS = 2000;
 const RECENT_CALLS = 12;
 
 /**
@@ -38,27 +44,34 @@ export class ContextWindow {
 
   /** The server found the last request too long, so its real window is smaller than that request. */
   shrink(turn: number): void {
-    const head = this.headSize ?? 0;
-    this.ceiling = head + this.sizeOf(this.window.from, turn) * 0.6;
+    this.ceiling = this.head() + this.sizeOf(this.window.from, turn) * 0.6;
+  }
+
+  /** What one server refused says nothing of another's window. */
+  changeModel(): void {
+    this.ceiling = Number.POSITIVE_INFINITY;
+  }
+
+  /** The tokens for each result of one reply, such that the model sees them all in its next turn. */
+  resultRoom(stated: number, calls: number): number {
+    const size = Math.min(stated, this.ceiling);
+    const all = Math.min(size * RESULTS, (size - this.head()) * FREE.results);
+    return Math.floor(Math.max(RESULT_TOKENS.least, Math.min(RESULT_TOKENS.most, all / calls)));
   }
 
   /** The window for a turn, or `undefined` when not even the task fits. `squeeze` counts the server's refusals. */
   async fit(turn: number, stated: number, paging: boolean, squeeze: number): Promise<Window | undefined> {
     const { run } = this.work.session;
-    this.headSize ??= countRequest(requestFor(run, `${this.scope}/0`, { from: 0, paging: true }));
-    const head = this.headSize;
+    const head = this.head();
     const size = Math.min(stated, this.ceiling);
     const { from, memo } = this.window;
     const total = head + countTokens(run.notes.get(memo ?? "")?.text ?? "") + this.sizeOf(from, turn);
     if (head > size) return undefined;
-    if (total > size * SUMMARIZE_AT) {
-      const notesRoom = Math.min(size * NOTES, (size - head) / 2, 2000);
+    const full = Math.max(size * SUMMARIZE_AT, head + (size - head) * FREE.summarizeAt);
+    if (total > full) {
+      const notesRoom = Math.min(size * NOTES, (size - head) * FREE.notes, MOST_NOTE_TOKENS);
       let kept = turn - 1;
-      while (
-        kept > from &&
-        this.sizeOf(kept - 1, turn) <= Math.min(size * KEPT_TURNS, size * SUMMARIZE_AT - head - notesRoom)
-      )
-        kept--;
+      while (kept > from && this.sizeOf(kept - 1, turn) <= Math.min(size * KEPT_TURNS, full - head - notesRoom)) kept--;
       if (head + notesRoom + this.sizeOf(kept, turn) > size) kept = turn;
       if (kept > from)
         this.window = {
@@ -68,6 +81,12 @@ export class ContextWindow {
     }
     this.window = { ...this.window, paging: paging || undefined };
     return this.window;
+  }
+
+  /** The system message, the functions and the task. */
+  private head(): number {
+    this.headSize ??= countRequest(requestFor(this.work.session.run, `${this.scope}/0`, { from: 0, paging: true }));
+    return this.headSize;
   }
 
   private sizeOf(from: number, to: number): number {

@@ -23,7 +23,7 @@ export interface Conversation<Value> {
   scope: string;
   tier: Tier;
   system: string;
-  /** The first user message, in about `room` tokens. It is written once, and read from the journal after that. */
+  /** The first user message, in about `room` tokens. Once it is answered, it is read from the journal. */
   prompt(room: number): string | Promise<string>;
   /** By id, the whole of each text that the prompt may have cut short. */
   pageable?(id: string): string | undefined;

@@ -18,9 +18,8 @@ const FAILURES_PER_TIER = 2;
 /** Times that a request is halved when the server says that it is too long. */
 const SQUEEZES = 3;
 
-/** Shares of the window, and the most tokens that either takes however large the window is. */
+/** A share of the window, and the most tokens that it takes however large the window is. */
 const PROMPT = { share: 0.55, most: 32_000 };
-const RESULTS = { share: 0.3, most: 8000 };
 
 const CUT_OFF = "Your reply was cut off at the output limit, so nothing in it was done. Send a shorter one.";
 
@@ -38,17 +37,23 @@ export async function converse<Value>(work: Conversing, conversation: Conversati
   const callIds = new Set<string>();
   const failuresByCall = new Map<string, number>();
   let paging = await begin(work, conversation);
+  let { tier } = conversation;
   let failures = 0;
   let mends = 0;
 
   for (let turn = 0; turn < maxTurns; turn++) {
-    const tier = tierAbove(conversation.tier, Math.floor(failures / FAILURES_PER_TIER));
+    if (failures >= FAILURES_PER_TIER && tierAbove(tier, 1) !== tier) {
+      tier = tierAbove(tier, 1);
+      failures = 0;
+      context.changeModel();
+    }
     const reply = await takeTurn(work, { scope, turn, tier, context, paging, callIds });
     if (typeof reply === "string") return { status: "failed", error: reply };
     const { calls } = reply.message;
     for (const { id } of calls) callIds.add(id);
 
-    const responses = await answerReply(work, conversation, turn, reply);
+    const room = context.resultRoom(work.session.run.asks.get(`${scope}/${turn}`)?.contextWindow ?? 0, calls.length);
+    const responses = await answerReply(work, conversation, turn, reply, room);
     const endings = responses.flatMap(({ ending }) => ending ?? []);
     const ending = endings.find(({ status }) => status === "failed") ?? endings[0];
     if (ending) return ending;
@@ -83,7 +88,7 @@ async function begin<Value>(
   { scope, system, tools, finishers, tier, prompt }: Conversation<Value>,
 ): Promise<boolean> {
   const { session } = work;
-  if (!session.run.prompts.has(scope)) {
+  if (!session.run.prompts.has(scope) || (await hasShrunk(work, `${scope}/0`, tier))) {
     const functions: FunctionSpec[] = [
       ...tools.map(({ tool: { name, description, parameters }, note }) => ({
         name,
@@ -102,6 +107,12 @@ async function begin<Value>(
     await session.record({ type: "prompt", key: scope, preamble, text });
   }
   return session.run.prompts.get(scope)?.text.includes("call read_more with") ?? false;
+}
+
+/** Whether the window was lowered while a first request went unanswered, as it is after a server refuses one. */
+async function hasShrunk({ session: { run }, models }: Conversing, key: string, tier: Tier): Promise<boolean> {
+  const asked = run.asks.get(key);
+  return asked !== undefined && !run.replies.has(key) && (await models(tier)).contextWindow < asked.contextWindow;
 }
 
 interface Turn {
@@ -160,6 +171,7 @@ async function answerReply<Value>(
   conversation: Conversation<Value>,
   turn: number,
   reply: Reply,
+  room: number,
 ): Promise<Response<Value>[]> {
   const { scope, finishers, toolTurns = Number.POSITIVE_INFINITY } = conversation;
   const { calls, content } = reply.message;
@@ -172,13 +184,11 @@ async function answerReply<Value>(
         ? { status: "mend", problem: CUT_OFF }
         : judge();
     if (verdict.status !== "mend") return { ending: verdict };
-    await tell(work, key, verdict.problem, { failed: true });
+    await tell(work, key, shorten(verdict.problem, room), { failed: true });
     return { problem: verdict.problem, mend: true };
   };
   if (calls.length === 0) return [await settle(turnKey, () => conversation.acceptText(content.trim()))];
 
-  const contextWindow = work.session.run.asks.get(turnKey)?.contextWindow ?? 0;
-  const room = Math.floor(Math.max(60, Math.min(RESULTS.most, (contextWindow * RESULTS.share) / calls.length)));
   const closed =
     turn >= toolTurns ? `There are no more turns for tools. Call ${finishers[0]?.spec.name} now.` : undefined;
   const finisherOf = (call: ModelCall): (typeof finishers)[number] | undefined =>

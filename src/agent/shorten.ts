@@ -3,6 +3,9 @@ import { countTokens } from "../models/tokens.js";
 /** No token is taken to stand for more characters than this, so that a huge text need not be counted whole. */
 const LONGEST_TOKEN = 8;
 
+/** About what it takes to say that something was left out. A shorter text is never cut. */
+const NOTICE_TOKENS = 12;
+
 export function fits(text: string, tokens: number): boolean {
   return text.length <= tokens * LONGEST_TOKEN && countTokens(text) <= tokens;
 }
@@ -18,8 +21,8 @@ export function startOf(text: string, tokens: number): string {
 
 /** A text in about so many tokens. What is left out is said to be, and the end is kept, since verdicts stand there. */
 export function shorten(text: string, tokens: number): string {
-  if (fits(text, tokens)) return text;
-  const head = startOf(text, Math.floor(tokens * 0.75) - 12);
+  if (fits(text, Math.max(tokens, NOTICE_TOKENS))) return text;
+  const head = startOf(text, Math.floor(tokens * 0.75) - NOTICE_TOKENS);
   const tail = text.slice(text.length - Math.floor(head.length / 5)).replace(/^[\udc00-\udfff]/, "");
   const end = fits(tail, tokens / 4) ? tail : "";
   return `${head} [… ${text.length - head.length - end.length} characters left out …] ${end}`;
