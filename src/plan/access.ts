@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { own } from "../json.js";
-import { argumentNames, type Catalog, type ToolInfo } from "./catalog.js";
+import { type JsonObject, own } from "../json.js";
+import { argumentNames, type Catalog, effectOfCall, type ToolInfo } from "./catalog.js";
 import { cover, hasUnseenCount, impliedPin, isSensitive, readPin } from "./grants.js";
-import { hasReference } from "./references.js";
-import { effectSchema, isToolStep, type Step, type ToolStep, toolsOf } from "./schema.js";
+import { hasReference, literal } from "./references.js";
+import { type Effect, effectSchema, isToolStep, type Step, type ToolStep, toolsOf } from "./schema.js";
 
 /** What one step may do with one tool, as a person judges it. */
 export const accessSchema = z.object({
@@ -23,10 +23,41 @@ export function accessByStep(steps: readonly Step[], { tools }: Catalog): Record
     toolsOf(step).flatMap((name) => {
       const tool = tools.get(name);
       if (!tool) return [];
-      const { free, asks } = isToolStep(step) ? ofToolStep(step, tool) : ofAgentStep(step, tool);
-      return [{ tool: name, effect: tool.effect, paths: [...tool.paths], free: asks === "always" ? [] : free, asks }];
+      const usual = isToolStep(step) ? ofToolStep(step, tool) : ofAgentStep(step, tool);
+      const asks = unpinnedConcern(step, tool) ? "always" : usual.asks;
+      return [
+        {
+          tool: name,
+          effect: effectInStep(step, tool),
+          paths: [...tool.paths],
+          free: asks === "always" ? [] : usual.free,
+          asks,
+        },
+      ];
     });
   return Object.fromEntries(steps.map((step) => [step.id, accessOf(step)]));
+}
+
+/** Each value that a step can give a tool's decisive argument, when the plan spells out all of them. */
+function pinnedCalls(step: Step, { name, decisive }: ToolInfo): JsonObject[] | undefined {
+  if (!decisive) return undefined;
+  const written = own(isToolStep(step) ? step.args : own(step.allow, name), decisive.argument);
+  if (written === undefined || hasReference(written)) return undefined;
+  const values = isToolStep(step) ? [written] : readPin(written);
+  return values === "any" ? undefined : values.map((value) => ({ [decisive.argument]: literal(value) }));
+}
+
+/** Why a person must see each of a step's calls to a tool, when the plan leaves its decisive argument open. */
+export function unpinnedConcern(step: Step, tool: ToolInfo): string | undefined {
+  if (!tool.decisive || pinnedCalls(step, tool)) return undefined;
+  return `The plan did not show the value of "${tool.decisive.argument}".`;
+}
+
+/** The strongest effect that a step's calls to a tool can have. */
+export function effectInStep(step: Step, tool: ToolInfo): Effect {
+  return pinnedCalls(step, tool)?.every((args) => effectOfCall(tool, args) === "repeatable")
+    ? "repeatable"
+    : tool.effect;
 }
 
 function ofAgentStep(step: Step, tool: ToolInfo): Pick<Access, "free" | "asks"> {

@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject } from "../json.js";
+import { isJsonObject, type Json, type JsonObject, own, sameJson } from "../json.js";
 import type { Effect } from "./schema.js";
 
 export type Path = (string | number)[];
@@ -15,6 +15,11 @@ export interface ToolInfo {
   effect: Effect;
   paths: readonly string[];
   confirms: "never" | "maybe" | "always";
+  /**
+   * The argument that decides what a call does. A person confirms each call unless the plan pins it whole, and a call
+   * with one of the `repeatable` values has that effect in place of the tool's.
+   */
+  decisive?: { argument: string; repeatable: readonly Json[] };
   /** The arguments, as JSON Schema. */
   parameters: JsonObject;
   faults(args: JsonObject): Fault[];
@@ -24,6 +29,10 @@ export interface ToolInfo {
 export interface Catalog {
   tools: ReadonlyMap<string, ToolInfo>;
   roles: Readonly<Record<string, { tools?: readonly string[] }>>;
+}
+
+export function effectOfCall({ effect, decisive }: ToolInfo, args: JsonObject): Effect {
+  return decisive?.repeatable.some((value) => sameJson(value, own(args, decisive.argument))) ? "repeatable" : effect;
 }
 
 export function argumentNames(tool: ToolInfo): string[] {

@@ -1,4 +1,5 @@
 import { type Json, own, sameJson } from "../json.js";
+import { effectInStep, unpinnedConcern } from "./access.js";
 import { argumentNames, type Catalog, type ToolInfo, takesArgument } from "./catalog.js";
 import { cover, hasUnseenCount, impliedPin, isSensitive, pinAccepts, readPin, type Surroundings } from "./grants.js";
 import {
@@ -113,6 +114,8 @@ function boundOf(step: Step, tool: ToolInfo, name: string): Bound {
 function grantWithin(step: Step, approved: Step, tool: ToolInfo, locate: Surroundings["locate"]): boolean {
   const calls = isToolStep(step) ? 1 : callLimit(step, tool);
   if (calls > callLimit(approved, tool)) return false;
+  // Pinning what was open takes away the question that the approval counted on.
+  if (unpinnedConcern(approved, tool) && !unpinnedConcern(step, tool)) return false;
   const countIsAsked = (one: Step): boolean => isToolStep(one) && hasUnseenCount(one, tool);
   if (countIsAsked(approved) && !countIsAsked(step)) return false;
   const named = [step, approved].flatMap((one) => Object.keys({ ...one.args, ...own(one.allow, tool.name) }));
@@ -160,6 +163,6 @@ function grantWithin(step: Step, approved: Step, tool: ToolInfo, locate: Surroun
 
 /** How often a step, or each of its elements, may call a tool before a person is asked. */
 export function callLimit(step: Step, tool: ToolInfo): number {
-  const usual = tool.effect === "once" ? 1 : Number.POSITIVE_INFINITY;
+  const usual = effectInStep(step, tool) === "once" ? 1 : Number.POSITIVE_INFINITY;
   return isToolStep(step) ? usual : (own(step.maxCalls, tool.name) ?? usual);
 }

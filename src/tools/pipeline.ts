@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { digest, isJsonObject, type Json, type JsonObject } from "../json.js";
-import { argumentNames, formatFaults, takesArgument } from "../plan/catalog.js";
+import { argumentNames, effectOfCall, formatFaults, takesArgument } from "../plan/catalog.js";
 import type { Decision, Request } from "../run/contract.js";
 import type { ResultEntry } from "../run/entries.js";
 import { idempotencyKey, scopeOf } from "../run/keys.js";
@@ -36,13 +36,14 @@ export async function callTool(calling: Calling, call: Call): Promise<CallOutcom
   const begun = run.calls.get(call.key);
   if (begun?.result && !begun.result.open) return begun.result;
   if (run.requests.has(`${call.key}?question`)) return relayQuestion(calling, call, "");
-  if (begun && (begun.effect === "once" || call.tool.effect === "once")) {
+  if (begun && (begun.effect === "once" || effectOfCall(call.tool, begun.args) === "once")) {
     const settled = await settleUnfinished(calling, { ...call, args: begun.args });
     if (settled) return settled;
   }
   const decision = call.decision ?? run.requests.get(`${call.key}?call`)?.decision;
   const edited = decision?.type === "edit" && isJsonObject(decision.args) ? decision.args : undefined;
-  const wanted: Call = { ...call, args: begun?.args ?? edited ?? call.args, decision };
+  const args = begun?.args ?? edited ?? call.args;
+  const wanted: Call = { ...call, tool: { ...call.tool, effect: effectOfCall(call.tool, args) }, args, decision };
   if (decision?.type === "reject" || decision?.type === "respond") return decline(calling, wanted, decision);
 
   const parsed = await parseArguments(wanted);
@@ -51,7 +52,7 @@ export async function callTool(calling: Calling, call: Call): Promise<CallOutcom
   if (outside) return refuse(calling, wanted, `The call was refused, as it is outside the approved plan: ${outside}.`);
   const checked = { ...wanted, value: parsed };
   if (begun) return make(calling, checked);
-  return call.tool.effect === "once"
+  return wanted.tool.effect === "once"
     ? oneAtATime(calling, checked, () => admitOnce(calling, checked))
     : admit(calling, checked);
 }

@@ -5,7 +5,7 @@ import { digest, isJsonObject, isRecord, type Json, type JsonObject, toJson } fr
 import { argumentNames, type Fault, type ToolInfo } from "../plan/catalog.js";
 import { compileSchema } from "../plan/json-schema.js";
 import { effectSchema } from "../plan/schema.js";
-import type { BuiltinContext } from "./builtin/builtin.js";
+import type { Builtin, BuiltinContext } from "./builtin/builtin.js";
 import type { ToolContext, ToolDefinition } from "./define.js";
 
 type Arguments = Record<string, unknown>;
@@ -45,7 +45,7 @@ export interface Tool extends ToolInfo, Pick<ToolPolicy, "confirm" | "summarize"
 }
 
 /** A tool whose arguments are given as JSON Schema. */
-export interface SchemaTool extends ToolPolicy {
+export interface SchemaTool extends ToolPolicy, Pick<ToolInfo, "decisive"> {
   name: string;
   description: string;
   parameters: JsonObject;
@@ -61,7 +61,7 @@ export function fromSchema(tool: SchemaTool): Tool {
   });
 }
 
-export function fromDefinition(definition: ToolDefinition<z.ZodObject, unknown, BuiltinContext>): Tool {
+export function fromDefinition(definition: Builtin): Tool {
   const { schema } = definition;
   const converted = toJson(z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }));
   const { $schema: _dialect, ...parameters } = isJsonObject(converted) ? converted : {};
@@ -115,7 +115,7 @@ export function isLangChainTool(value: unknown): value is StructuredToolInterfac
 }
 
 function assemble(source: SchemaTool, faults: Tool["faults"], parse: Tool["parse"]): Tool {
-  const { name, description, parameters, confirm, summarize, run } = source;
+  const { name, description, parameters, confirm, summarize, decisive, run } = source;
   const { effect = "once", paths = [], timeoutMs = 120_000, retries = 2, cacheTtlMs = 0 } = source;
   let fingerprint: string | undefined;
   const tool: Tool = {
@@ -127,6 +127,7 @@ function assemble(source: SchemaTool, faults: Tool["faults"], parse: Tool["parse
       paths,
       confirm,
       summarize,
+      decisive,
       timeoutMs,
       retries,
       cacheTtlMs,
@@ -137,7 +138,13 @@ function assemble(source: SchemaTool, faults: Tool["faults"], parse: Tool["parse
     parse: (args) =>
       parse(structuredClone(args)).catch((error) => ({ faults: [{ path: [], message: messageOf(error) }] })),
     fingerprint() {
-      fingerprint ??= digest([withoutWording(parameters), effect, paths, String(confirm ?? false).replace(/\s/g, "")]);
+      fingerprint ??= digest([
+        withoutWording(parameters),
+        effect,
+        paths,
+        String(confirm ?? false).replace(/\s/g, ""),
+        ...(decisive ? [toJson(decisive)] : []),
+      ]);
       return fingerprint;
     },
   };

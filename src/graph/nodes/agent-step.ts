@@ -4,12 +4,13 @@ import { page } from "../../agent/paging.js";
 import { shareOut, shorten } from "../../agent/shorten.js";
 import { objectInText } from "../../agent/text-object.js";
 import { asText, type Json, type JsonObject, own, parseJson, sameJson } from "../../json.js";
-import { formatFaults } from "../../plan/catalog.js";
+import { unpinnedConcern } from "../../plan/access.js";
+import { effectOfCall, formatFaults } from "../../plan/catalog.js";
 import { conform } from "../../plan/conform.js";
 import { breach } from "../../plan/grants.js";
 import { compileSchema } from "../../plan/json-schema.js";
 import { fill, fillText, ITEM, referencesIn } from "../../plan/references.js";
-import type { Step, Tier } from "../../plan/schema.js";
+import type { Effect, Step, Tier } from "../../plan/schema.js";
 import { callLimit } from "../../plan/widening.js";
 import { unitOf } from "../../run/keys.js";
 import type { RunRecord } from "../../run/record.js";
@@ -61,10 +62,15 @@ export function runAgent(work: Work, unit: Unit, scope: string): Promise<Outcome
     judge: (tool, key, args) => ({
       breach: () => breach(tool, own(step.allow, tool.name) ?? {}, args, around),
       concern() {
+        const unpinned = unpinnedConcern(step, tool);
+        if (unpinned) return unpinned;
         const most = callLimit(step, tool);
-        if (!Number.isFinite(most)) return undefined;
+        // `maxCalls` counts every call. The usual limit counts only those that are not safe to repeat.
+        const counts = (effect?: Effect): boolean => own(step.maxCalls, tool.name) !== undefined || effect === "once";
+        if (!Number.isFinite(most) || !counts(effectOfCall(tool, args))) return undefined;
+        const made = [...(run.made.get(`${unitOf(key)} ${tool.name}`) ?? [])];
         // Calls of one turn run side by side, so each takes its place here before its intent is journalled.
-        const taken = admitted.get(tool.name) ?? new Set(run.made.get(`${unitOf(key)} ${tool.name}`));
+        const taken = admitted.get(tool.name) ?? new Set(made.filter((one) => counts(run.calls.get(one)?.effect)));
         admitted.set(tool.name, taken);
         if (taken.size >= most && !taken.has(key))
           return `The plan allows this step ${most} call${most === 1 ? "" : "s"} of ${tool.name}, and this is a further one.`;

@@ -1,6 +1,7 @@
 import type { Outcome } from "../../agent/conversation.js";
 import { CountersignError } from "../../errors.js";
 import { isJsonObject, type Json, type JsonObject } from "../../json.js";
+import { unpinnedConcern } from "../../plan/access.js";
 import { conformObject } from "../../plan/conform.js";
 import { hasUnseenCount, unseenArguments } from "../../plan/grants.js";
 import { fill } from "../../plan/references.js";
@@ -59,7 +60,9 @@ export function callOf(work: Work, step: ToolStep, unit: Unit): Call {
       const unseen = unseenArguments(step, tool, args, { locate: work.workspace.locate, lookup });
       if (unseen.length > 0)
         return `The plan did not show the value of ${unseen.map((name) => `"${name}"`).join(", ")}.`;
-      return hasUnseenCount(step, tool) ? "The plan did not show how many calls there are." : undefined;
+      return hasUnseenCount(step, tool)
+        ? "The plan did not show how many calls there are."
+        : unpinnedConcern(step, tool);
     },
   };
 }

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { ToolInfo } from "../../plan/catalog.js";
 import type { ToolContext, ToolDefinition } from "../define.js";
 import type { Workspace } from "../workspace.js";
 import type { Content } from "../write.js";
@@ -9,7 +10,8 @@ export interface BuiltinContext extends ToolContext {
   write(path: string, content: Content): Promise<{ path: string; bytes: number }>;
 }
 
-export type Builtin<Schema extends z.ZodObject = z.ZodObject> = ToolDefinition<Schema, unknown, BuiltinContext>;
+export type Builtin<Schema extends z.ZodObject = z.ZodObject> = ToolDefinition<Schema, unknown, BuiltinContext> &
+  Pick<ToolInfo, "decisive">;
 
 export function defineBuiltin<Schema extends z.ZodObject>(tool: Builtin<Schema>): Builtin<Schema> {
   return tool;

@@ -4,10 +4,13 @@ import { askUser } from "./ask-user.js";
 import type { Builtin } from "./builtin.js";
 import { calculate } from "./calculate.js";
 import { editFile } from "./edit-file.js";
+import { fetchSettings, fetchUrl } from "./fetch-url.js";
 import { listFiles } from "./list-files.js";
 import { queryTable } from "./query-table.js";
 import { readFile } from "./read-file.js";
+import { commandSettings, runCommand } from "./run-command.js";
 import { searchFiles } from "./search-files.js";
+import { searchSettings, searchWeb } from "./search-web.js";
 import { writeChart } from "./write-chart.js";
 import { writeFile } from "./write-file.js";
 import { writeTable } from "./write-table.js";
@@ -29,16 +32,44 @@ const ON_BY_DEFAULT: Builtin[] = [
 ];
 
 const policy = policySchema.pick({ confirm: true, timeoutMs: true, retries: true, cacheTtlMs: true });
-const switchOrPolicy = z.union([z.boolean(), policy]).optional();
+const switchOr = <Settings extends z.ZodType>(
+  settings: Settings,
+): z.ZodOptional<z.ZodUnion<readonly [z.ZodBoolean, Settings]>> => z.union([z.boolean(), settings]).optional();
 
-export const builtinsSchema = z.strictObject(
-  Object.fromEntries(ON_BY_DEFAULT.map(({ name }) => [name, switchOrPolicy])),
+const offByDefault = z.strictObject({
+  search_web: switchOr(searchSettings.extend(policy.shape)),
+  fetch_url: switchOr(fetchSettings.extend(policy.shape)),
+  run_command: switchOr(commandSettings.extend(policy.pick({ confirm: true, timeoutMs: true }).shape)),
+});
+
+type OffByDefault = z.input<typeof offByDefault>;
+export type BuiltinOptions = OffByDefault & Record<string, OffByDefault[keyof OffByDefault]>;
+
+export const builtinsSchema: z.ZodType<BuiltinOptions, BuiltinOptions> = offByDefault.extend(
+  Object.fromEntries(ON_BY_DEFAULT.map(({ name }) => [name, switchOr(policy)])),
 );
-export type BuiltinOptions = z.input<typeof builtinsSchema>;
 
 export function chooseBuiltins(options: BuiltinOptions = {}): Builtin[] {
-  return ON_BY_DEFAULT.flatMap((tool) => {
-    const setting = options[tool.name] ?? true;
-    return setting === false ? [] : [{ ...tool, ...(setting === true ? {} : setting) }];
-  });
+  return [
+    ...ON_BY_DEFAULT.flatMap((tool) => chosen(options[tool.name] ?? true, () => tool)),
+    ...chosen(options.search_web, searchWeb),
+    ...chosen(options.fetch_url, fetchUrl),
+    ...chosen(options.run_command, runCommand),
+  ];
+}
+
+function chosen<Settings extends z.input<typeof policy>>(
+  setting: Settings | boolean | undefined,
+  make: (settings: Partial<Settings>) => Builtin,
+): Builtin[] {
+  if (!setting) return [];
+  if (setting === true) return [make({})];
+  const tool = make(setting);
+  const {
+    confirm = tool.confirm,
+    timeoutMs = tool.timeoutMs,
+    retries = tool.retries,
+    cacheTtlMs = tool.cacheTtlMs,
+  } = setting;
+  return [{ ...tool, confirm, timeoutMs, retries, cacheTtlMs }];
 }

@@ -1,0 +1,28 @@
+import ipaddr from "ipaddr.js";
+
+/** A host in the one spelling that URLs give it, without brackets or a final dot. */
+export function canonicalHost(host: string): string {
+  if (host.startsWith("*")) return host === "*" ? host : `*.${canonicalHost(host.slice(2))}`;
+  return new URL(`http://${ipaddr.IPv6.isValid(host) ? `[${host}]` : host}`).hostname.replace(/^\[|[\].]$/g, "");
+}
+
+export function allowsHost(hosts: readonly string[], host: string): boolean {
+  const name = canonicalHost(host);
+  return hosts.map(canonicalHost).some((one) => (one.startsWith("*") ? name.endsWith(one.slice(1)) : one === name));
+}
+
+/** A public address is open to any allowed name. Any other must be listed itself; `localhost` stands for loopback. */
+export function allowsAddress(hosts: readonly string[], text: string): boolean {
+  const address = ipaddr.process(text);
+  const range = address.range();
+  // Only 2000::/3 of IPv6 is routed on the internet.
+  const routed = address.kind() === "ipv4" || address.match(ipaddr.parseCIDR("2000::/3"));
+  if (range === "unicast" && routed) return true;
+  return hosts
+    .map(canonicalHost)
+    .some((one) =>
+      ipaddr.isValid(one)
+        ? ipaddr.process(one).toString() === address.toString()
+        : one === "localhost" && range === "loopback",
+    );
+}

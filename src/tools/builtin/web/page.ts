@@ -1,0 +1,85 @@
+import { lookup } from "node:dns";
+import { isIP, type LookupFunction } from "node:net";
+import { MIMEType } from "node:util";
+import { Agent, fetch, type Response } from "undici";
+import { allowsAddress, allowsHost, canonicalHost } from "./hosts.js";
+import { HttpError, readBody, unreachable } from "./http.js";
+
+const MAX_REDIRECTS = 10;
+const REDIRECTS = [301, 302, 303, 307, 308];
+const TEXT_TYPES = /^text\/|[/+](json|xml|yaml|javascript|x-ndjson)$/;
+const HEADERS = { "user-agent": "countersign", accept: "text/html, text/*;q=0.9, */*;q=0.8" };
+
+export interface Page {
+  url: string;
+  title: string;
+  text: string;
+}
+
+export async function fetchPage(address: string, hosts: readonly string[], signal: AbortSignal): Promise<Page> {
+  const dispatcher = new Agent({ connect: { lookup: checkedLookup(hosts) } });
+  try {
+    let url = allowedUrl(address, hosts);
+    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+      const response = await fetch(url, { dispatcher, signal, redirect: "manual", headers: HEADERS }).catch((error) =>
+        Promise.reject(unreachable(url.host, error)),
+      );
+      const location = REDIRECTS.includes(response.status) && response.headers.get("location");
+      if (!location) return await readPage(url, response);
+      await response.body?.cancel();
+      url = allowedUrl(location, hosts, url);
+    }
+    throw new Error(`The page redirects more than ${MAX_REDIRECTS} times.`);
+  } finally {
+    await dispatcher.destroy();
+  }
+}
+
+function allowedUrl(text: string, hosts: readonly string[], from?: URL): URL {
+  const lead = from ? `${from.host} redirects elsewhere. ` : "";
+  const url = URL.canParse(text, from?.href) ? new URL(text, from) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol)) throw new Error(`${lead}A URL must start with http:// or https://.`);
+  if (url.username || url.password) throw new Error(`${lead}A URL cannot hold a user name or a password.`);
+  const host = canonicalHost(url.hostname);
+  if (!allowsHost(hosts, host))
+    throw new Error(`${lead}${host} is not in builtins.fetch_url.hosts, which allows: ${hosts.join(", ")}.`);
+  // An address in a URL is never looked up.
+  if (isIP(host) && !allowsAddress(hosts, host)) throw new Error(lead + notPublic(host));
+  return url;
+}
+
+function notPublic(address: string): string {
+  return `${address} is not a public address. To allow it, list it in builtins.fetch_url.hosts.`;
+}
+
+/** The socket gets only addresses that were checked, so a name cannot change its answer in between. */
+function checkedLookup(hosts: readonly string[]): LookupFunction {
+  return (name, options, done) =>
+    lookup(name, { ...options, all: true }, (error, found) => {
+      if (error) return done(error, []);
+      const allowed = found.filter(({ address }) => allowsAddress(hosts, address));
+      const [first] = allowed;
+      if (!first) return done(new Error(notPublic(found[0]?.address ?? name)), []);
+      return options.all ? done(null, allowed) : done(null, first.address, first.family);
+    });
+}
+
+async function readPage(url: URL, response: Response): Promise<Page> {
+  if (!response.ok) throw new HttpError(url.host, response.status);
+  const type = new MIMEType(response.headers.get("content-type") || "text/plain");
+  if (!TEXT_TYPES.test(type.essence)) throw new Error(`The page is ${type.essence}, and fetch_url reads only text.`);
+  const text = decode(await readBody(url.host, response.body), type.params.get("charset") ?? "utf-8");
+  if (!type.subtype.includes("html")) return { url: url.href, title: "", text };
+  const { readHtml } = await import("./html.js");
+  return { url: url.href, ...readHtml(text, url) };
+}
+
+function decode(bytes: Uint8Array, charset: string): string {
+  try {
+    const decoder = new TextDecoder(charset, { fatal: true });
+    // Unless it streams, the decoder of some Node versions reads windows-1252 as Latin-1 and loses the euro sign.
+    return decoder.decode(bytes, { stream: true }) + decoder.decode();
+  } catch {
+    throw new Error(`The page cannot be read as ${charset}. Its server must name its charset in Content-Type.`);
+  }
+}
