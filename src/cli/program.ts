@@ -3,6 +3,8 @@ import { Command, CommanderError } from "commander";
 import { CountersignError } from "../errors.js";
 import { cancel } from "./commands/cancel.js";
 import { deleteThread, prune } from "./commands/delete.js";
+import { doctor } from "./commands/doctor.js";
+import { evaluate } from "./commands/eval.js";
 import { fork } from "./commands/fork.js";
 import { replay } from "./commands/replay.js";
 import { resume } from "./commands/resume.js";
@@ -28,6 +30,8 @@ const COMMANDS: ((program: Command) => void)[] = [
   undo,
   deleteThread,
   prune,
+  evaluate,
+  doctor,
 ];
 
 const EXIT_HELP = "\nExit status: 0 done, 1 failed, rejected or cancelled, 2 refused, 3 waiting, 4 stopped.";
