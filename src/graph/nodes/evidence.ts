@@ -9,6 +9,8 @@ import type { CallRecord, RunRecord } from "../../run/record.js";
 const CALLS_SHOWN = 30;
 /** With less room than this for each step, steps that went well are only named. */
 const LEAST_ROOM = 60;
+/** With less room than this for each call, fewer calls are shown. */
+const CALL_ROOM = 80;
 
 export interface Exhibit {
   step: Step;
@@ -25,7 +27,10 @@ export function evidence(run: RunRecord, exhibits: Exhibit[], room: number): str
   const chosen = new Set(ranked.slice(0, exhibits.length > places ? Math.ceil(places * 0.8) : places));
   const others = exhibits.filter((one) => !chosen.has(one)).map(({ step, state }) => `${step.id} (${state.status})`);
 
-  const sections = exhibits.filter((one) => chosen.has(one)).map((one) => linesOf(one, calls.get(one.step.id) ?? []));
+  const half = Math.max(1, Math.floor(Math.min(CALLS_SHOWN, room / chosen.size / CALL_ROOM) / 2));
+  const sections = exhibits
+    .filter((one) => chosen.has(one))
+    .map((one) => linesOf(one, calls.get(one.step.id) ?? [], half));
   const shares = shareOut(
     sections.map((lines) => lines.join("\n")),
     others.length ? room * 0.8 : room,
@@ -53,7 +58,8 @@ function wentWrong({ result }: CallRecord): boolean {
   return result === undefined || result.error !== undefined;
 }
 
-function linesOf({ step, state }: Exhibit, calls: CallRecord[]): string[] {
+/** Of many calls, the latest `half` are shown, and as many of those that went wrong. */
+function linesOf({ step, state }: Exhibit, calls: CallRecord[], half: number): string[] {
   const { id, ...definition } = step;
   const lines = [`## ${id}: ${state.status}`, JSON.stringify(definition)];
   if (state.status === "pending" || state.status === "blocked" || state.status === "skipped") return lines;
@@ -61,10 +67,10 @@ function linesOf({ step, state }: Exhibit, calls: CallRecord[]): string[] {
   const telling = isToolStep(step)
     ? calls.filter(({ result }) => result?.instead && result.instead.by !== "cache")
     : calls;
-  const shown = new Set([...telling.filter(wentWrong).slice(-CALLS_SHOWN / 2), ...telling.slice(-CALLS_SHOWN / 2)]);
+  const shown = new Set([...telling.filter(wentWrong).slice(-half), ...telling.slice(-half)]);
   if (!isToolStep(step))
     lines.push(`Tool calls: ${calls.length}, of which ${calls.filter(wentWrong).length} failed or were refused.`);
-  for (const { tool, args, result } of telling.filter((call) => telling.length <= CALLS_SHOWN || shown.has(call))) {
+  for (const { tool, args, result } of telling.filter((call) => telling.length <= half * 2 || shown.has(call))) {
     lines.push(`Called ${tool}(${JSON.stringify(args)})`, `  → ${result ? resultText(result) : "no answer"}`);
   }
   if (state.error !== undefined) lines.push(`Error: ${state.error}`);
