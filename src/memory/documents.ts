@@ -1,0 +1,146 @@
+import { createHash } from "node:crypto";
+import { readFile, stat } from "node:fs/promises";
+import type { BaseStore, PutOperation } from "@langchain/langgraph";
+import { z } from "zod";
+import { readDocument } from "./documents-reading.js";
+import { searchStore } from "./search.js";
+import type { MemorySettings } from "./settings.js";
+
+const CHUNK_SIZE = 800;
+const MAX_FILE_MB = 100;
+const BATCH = 500;
+/** File times can be this coarse, so they prove nothing about a file that has changed more recently. */
+const CLOCK_TICK_MS = 2000;
+
+const passageSchema = z.object({
+  path: z.string(),
+  page: z.number().optional(),
+  line: z.number(),
+  heading: z.string().optional(),
+  text: z.string(),
+});
+
+/** What the index holds of one file. `stamp` saves reading it again, and `version` saves indexing it again. */
+const entrySchema = z.object({
+  stamp: z.string(),
+  version: z.string(),
+  count: z.number(),
+  problem: z.string().optional(),
+});
+type Entry = z.infer<typeof entrySchema>;
+
+export type Passage = z.infer<typeof passageSchema>;
+
+export interface Skipped {
+  path: string;
+  reason: string;
+}
+
+/** The part of the index that stands for `path`, a file or folder given from the workspace `root`. */
+export interface Scope {
+  store: BaseStore;
+  settings: MemorySettings;
+  root: string;
+  path: string;
+}
+
+/** Makes the scope hold exactly `documents`, which maps paths to real files. Gives what could not be indexed. */
+export async function indexDocuments(
+  scope: Scope,
+  documents: Map<string, string>,
+  signal: AbortSignal,
+): Promise<Skipped[]> {
+  const known = await entriesIn(scope);
+  const skipped: Skipped[] = [];
+  let pending: PutOperation[] = [];
+
+  // A file's passages and its entry always go in one batch, so an index that is cut off stays true.
+  async function write(operations: PutOperation[], least: number): Promise<void> {
+    pending = pending.concat(operations);
+    if (pending.length >= least) await scope.store.batch(pending.splice(0));
+  }
+
+  for (const [path, entry] of known) {
+    if (!documents.has(path)) await write(replace({ ...scope, path }, entry, null, []), BATCH);
+  }
+  for (const [path, file] of documents) {
+    signal.throwIfAborted();
+    const { problem, operations } = await refresh({ ...scope, path }, file, known.get(path), signal);
+    if (problem) skipped.push({ path, reason: problem });
+    await write(operations, BATCH);
+  }
+  await write([], 1);
+  return skipped;
+}
+
+export async function searchDocuments(scope: Scope, query: string, limit: number): Promise<Passage[]> {
+  const items = await searchStore(scope.store, namespace("passages", scope), query, limit, scope.settings);
+  return items.map(({ value }) => {
+    const passage = passageSchema.parse(value);
+    return { ...passage, text: passage.text.slice(lead(passage.heading).length) };
+  });
+}
+
+async function refresh(
+  scope: Scope,
+  file: string,
+  before: Entry | undefined,
+  signal: AbortSignal,
+): Promise<{ problem: string | undefined; operations: PutOperation[] }> {
+  const size = scope.settings.chunkSize ?? CHUNK_SIZE;
+  const drop = (problem: string): { problem: string; operations: PutOperation[] } => ({
+    problem,
+    operations: before ? replace(scope, before, null, []) : [],
+  });
+  const unopened = "It cannot be opened. Check its permissions.";
+
+  const stats = await stat(file).catch(() => undefined);
+  if (!stats?.isFile()) return drop(unopened);
+  if (stats.size > MAX_FILE_MB * 1024 * 1024) return drop(`It is over the limit of ${MAX_FILE_MB} MB. Split it.`);
+  const settled = Date.now() - Math.max(stats.ctimeMs, stats.mtimeMs) > CLOCK_TICK_MS;
+  const stamp = settled ? [size, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join() : "";
+  if (settled && before?.stamp === stamp) return { problem: before.problem, operations: [] };
+
+  const bytes = await readFile(file).catch(() => undefined);
+  if (!bytes) return drop(unopened);
+  const version = `${size} ${hash(bytes)}`;
+  if (before?.version === version) {
+    return { problem: before.problem, operations: before.stamp === stamp ? [] : [enter(scope, { ...before, stamp })] };
+  }
+  const { chunks, problem } = await readDocument(scope.path, bytes, size, signal);
+  const passages = chunks.map((chunk) => ({ ...chunk, path: scope.path, text: lead(chunk.heading) + chunk.text }));
+  return { problem, operations: replace(scope, before, { stamp, version, count: chunks.length, problem }, passages) };
+}
+
+function replace(scope: Scope, before: Entry | undefined, after: Entry | null, passages: Passage[]): PutOperation[] {
+  const place = namespace("passages", scope);
+  const puts = Array.from({ length: Math.max(before?.count ?? 0, passages.length) }, (_, index) => ({
+    namespace: place,
+    key: String(index),
+    value: passages[index] ?? null,
+  }));
+  return [...puts, enter(scope, after)];
+}
+
+function enter(scope: Scope, entry: Entry | null): PutOperation {
+  return { namespace: namespace("files", scope), key: scope.path, value: entry, index: false };
+}
+
+async function entriesIn(scope: Scope): Promise<Map<string, Entry>> {
+  const items = await scope.store.search(namespace("files", scope), { limit: 2 ** 31 - 1 });
+  return new Map(items.map(({ key, value }) => [key, entrySchema.parse(value)]));
+}
+
+/** A label for each name in the path, so that a folder is a prefix. They are hashed because a label cannot hold a dot. */
+function namespace(kind: "files" | "passages", { root, path }: Scope): string[] {
+  return ["documents", kind, ...[root, ...(path === "." ? [] : path.split("/"))].map(hash)];
+}
+
+/** The heading is indexed with each passage under it. */
+function lead(heading: string | undefined): string {
+  return heading ? `${heading}\n` : "";
+}
+
+function hash(content: string | Buffer): string {
+  return createHash("sha256").update(content).digest("hex").slice(0, 16);
+}
