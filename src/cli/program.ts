@@ -6,6 +6,7 @@ import { deleteThread, prune } from "./commands/delete.js";
 import { doctor } from "./commands/doctor.js";
 import { evaluate } from "./commands/eval.js";
 import { fork } from "./commands/fork.js";
+import { memory } from "./commands/memory.js";
 import { replay } from "./commands/replay.js";
 import { resume } from "./commands/resume.js";
 import { run } from "./commands/run.js";
@@ -30,6 +31,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   undo,
   deleteThread,
   prune,
+  memory,
   evaluate,
   doctor,
 ];

@@ -33,7 +33,8 @@ export function nodeMaker(runtime: Runtime, attend: Attendance): (phase: Phase, 
         throw new CountersignError("invalid_input", "The run has no plan yet. Send the goal again.");
       }
       if (phaseOf(run) === phase) {
-        await body(createWork(runtime, session, autoApprove, unstreamed(config)), state).catch(async (error) => {
+        const work = createWork(runtime, session, autoApprove, unstreamed(config), config.store);
+        await body(work, state).catch(async (error) => {
           // What the approval node throws is its interrupt, or a refused decision.
           if (phase === "approval") throw error;
           await session.recordStop(session.halt(error));

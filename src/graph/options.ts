@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { CountersignError } from "../errors.js";
 import { isRecord } from "../json.js";
+import { memorySettingsSchema } from "../memory/settings.js";
 import { modelOptionSchema } from "../models/settings.js";
 import { formatPath } from "../plan/catalog.js";
 import { type Plan, TIERS } from "../plan/schema.js";
@@ -43,6 +44,9 @@ export const optionsSchema = z.strictObject({
   explore: z.array(z.string()).readonly().optional(),
   workspace: z.string().min(1).optional(),
   storage: z.string().min(1).optional(),
+  memory: z
+    .union([z.literal(false), memorySettingsSchema], "give false, or settings such as { experience: true }")
+    .optional(),
   limits: limitsSchema.optional(),
 });
 
@@ -71,6 +75,7 @@ export function parseSettings<Schema extends z.ZodObject>(
 
 function keysAt(schema: unknown, path: readonly PropertyKey[]): string[] {
   if (schema instanceof z.ZodOptional) return keysAt(schema.unwrap(), path);
+  if (schema instanceof z.ZodUnion) return schema.options.flatMap((option) => keysAt(option, path));
   if (schema instanceof z.ZodRecord) return keysAt(schema.valueType, path.slice(1));
   if (!(schema instanceof z.ZodObject)) return [];
   return path.length === 0 ? Object.keys(schema.shape) : keysAt(schema.shape[String(path[0])], path.slice(1));

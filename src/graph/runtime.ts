@@ -1,11 +1,13 @@
 import { existsSync, statSync } from "node:fs";
 import { CountersignError } from "../errors.js";
 import type { JsonObject } from "../json.js";
+import { openStores, type Stores } from "../memory/stores.js";
 import { createModels } from "../models/index.js";
 import type { Models } from "../models/model.js";
 import type { Catalog } from "../plan/catalog.js";
 import { openStorage } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
+import type { DocsIndex } from "../tools/builtin/index.js";
 import { type Servers, startServers } from "../tools/mcp/servers.js";
 import type { Tool } from "../tools/tool.js";
 import { openWorkspace, type Workspace } from "../tools/workspace.js";
@@ -20,6 +22,7 @@ export interface Runtime extends Catalog {
   explore: Tool[];
   models: Models | undefined;
   storage: Storage;
+  stores: Stores;
   /** Set for a replay, which must leave no mark outside its own storage. */
   replaying?: true;
   /** What a person should know of the config, such as an MCP tool that was skipped. */
@@ -55,9 +58,11 @@ export async function openRuntime(given: unknown, host: Host = {}): Promise<Runt
     );
   }
   const models = createModels(options);
-  const toolset = await equip(options);
+  const index: DocsIndex = () => stores.docs.open();
+  const toolset = await equip(options, undefined, index);
 
   const storage = await openStorage(storageLocation(options));
+  const stores = openStores(storage, options.memory || {});
   const workspace = openWorkspace(
     folder,
     [storage.folder, host.configFile].filter((path) => path !== undefined),
@@ -68,7 +73,7 @@ export async function openRuntime(given: unknown, host: Host = {}): Promise<Runt
     if (Object.keys(options.mcpServers ?? {}).length === 0) return;
     servers = await startServers(options.mcpServers);
     const { listings, warnings } = servers;
-    Object.assign(runtime, await equip(options, servers.tools), { listings, warnings });
+    Object.assign(runtime, await equip(options, servers.tools, index), { listings, warnings });
     for (const warning of warnings) host.onWarning?.(warning);
   }
   const runtime: Runtime = {
@@ -79,10 +84,11 @@ export async function openRuntime(given: unknown, host: Host = {}): Promise<Runt
     connect: () => (connected ??= connect()),
     models,
     storage,
+    stores,
     workspaceOf: () => workspace,
     async close() {
       await connected?.catch(() => undefined);
-      await Promise.all([servers?.close(), storage.close()]);
+      await Promise.all([servers?.close(), stores.close(), storage.close()]);
     },
   };
   try {

@@ -1,6 +1,6 @@
 import { CountersignError } from "../errors.js";
 import { didYouMean } from "../suggest.js";
-import { LOCAL_READS } from "../tools/builtin/index.js";
+import { type DocsIndex, LOCAL_READS } from "../tools/builtin/index.js";
 import { loadTools } from "../tools/registry.js";
 import type { Tool } from "../tools/tool.js";
 import type { Options } from "./options.js";
@@ -11,9 +11,9 @@ export interface Toolset {
 }
 
 /** Checks the options that name tools. Without `served`, what the MCP servers offer is not yet known, and is let pass. */
-export async function equip(options: Options, served?: readonly Tool[]): Promise<Toolset> {
+export async function equip(options: Options, served?: readonly Tool[], index?: DocsIndex): Promise<Toolset> {
   const { roles = {}, mcpServers = {} } = options;
-  const tools = await loadTools(options, served);
+  const tools = await loadTools(options, served, index);
   const isCheckable = (name: string): boolean =>
     served !== undefined || !Object.keys(mcpServers).some((server) => name.startsWith(`${server}__`));
   const named = (name: string, where: string): Tool => {

@@ -1,6 +1,8 @@
 import type { CallbackManager } from "@langchain/core/callbacks/manager";
+import type { BaseStore } from "@langchain/langgraph";
 import type { Conversing } from "../agent/work.js";
 import { CountersignError } from "../errors.js";
+import { memoryOf } from "../memory/memory.js";
 import { Budget } from "../run/budget.js";
 import type { AutoApprove } from "../run/entries.js";
 import { type Limits, mergeLimits } from "../run/limits.js";
@@ -29,9 +31,11 @@ export function createWork(
   session: Session,
   autoApprove: AutoApprove,
   callbacks: CallbackManager | undefined,
+  graphStore: BaseStore | undefined,
 ): Work {
   if (!runtime.replaying) emitSpans(session.journal);
   const limits = limitsOf(runtime, session.run);
+  const { memory = {} } = runtime.options;
   return {
     runtime,
     session,
@@ -43,6 +47,7 @@ export function createWork(
     tools: runtime.tools,
     workspace: runtime.workspaceOf(session.run.start.userId),
     models: runtime.models ?? (() => Promise.reject(session.halt(noModel("This run")))),
+    memory: memory ? memoryOf(session.run.start.userId, memory, runtime.stores, graphStore) : undefined,
     queues: new Map(),
   };
 }

@@ -1,9 +1,9 @@
 import type { Runtime } from "../graph/runtime.js";
 import { limitsOf } from "../graph/work.js";
 import type { Json } from "../json.js";
-import type { Models, Reply } from "../models/model.js";
+import { ModelError, type Models, type Reply } from "../models/model.js";
 import type { Journal } from "../run/journal.js";
-import { scopeKey } from "../run/keys.js";
+import { placeOf, scopeKey } from "../run/keys.js";
 import { phaseOf } from "../run/phase.js";
 import type { RunRecord } from "../run/record.js";
 import type { Storage } from "../storage/storage.js";
@@ -53,13 +53,18 @@ export class Stage {
   private modelsOf(recorded: RunRecord, journal: Journal): Models {
     const asks = [...recorded.asks.values()];
     const positions = new Map<string, number>();
+    // A run goes on without a summary that could not be had, so its replay must too.
+    const ask = (key: string): Promise<Reply> =>
+      placeOf(key).actor === "summary" && recorded.asks.has(key) && !recorded.replies.has(key)
+        ? Promise.reject(new ModelError("transient", "The record has no summary."))
+        : this.replies.take(key);
     return async (tier) => {
       // A run may be resumed with another model, so a tier's model is that of its next recorded request.
       let at = positions.get(tier) ?? 0;
       while (at < asks.length && (asks[at]?.tier !== tier || journal.run.asks.has(asks[at]?.key ?? ""))) at++;
       positions.set(tier, at);
       const { model: name, contextWindow } = asks[at] ?? asks.findLast((ask) => ask.tier === tier) ?? UNREACHED;
-      return { name, contextWindow, retries: 0, ask: (_request, { key = "" }) => this.replies.take(key) };
+      return { name, contextWindow, retries: 0, ask: (_request, { key = "" }) => ask(key) };
     };
   }
 

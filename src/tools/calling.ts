@@ -1,5 +1,6 @@
 import type { CallbackManager } from "@langchain/core/callbacks/manager";
 import type { LimitFunction } from "p-limit";
+import type { Memory } from "../memory/memory.js";
 import type { Budget } from "../run/budget.js";
 import type { Session } from "../run/session.js";
 import type { Storage } from "../storage/storage.js";
@@ -13,6 +14,8 @@ export interface Calling {
   storage: Storage;
   tools: ReadonlyMap<string, Tool>;
   workspace: Workspace;
+  /** The user's, unless memory is off. */
+  memory: Memory | undefined;
   callbacks: CallbackManager | undefined;
   /** One queue for each set of `once` calls that must not run side by side. */
   queues: Map<string, LimitFunction>;

@@ -4,7 +4,7 @@ import { messageOf } from "../errors.js";
 import { type Json, type JsonObject, toJson } from "../json.js";
 import { backOff } from "../run/backoff.js";
 import type { ResultEntry } from "../run/entries.js";
-import { idempotencyKey } from "../run/keys.js";
+import { idempotencyKey, scopeOf } from "../run/keys.js";
 import { Question } from "./builtin/ask-user.js";
 import type { BuiltinContext } from "./builtin/builtin.js";
 import { slotFor, throughCache } from "./cache.js";
@@ -161,8 +161,9 @@ async function earlierWrite({ session, workspace }: Calling, key: string): Promi
   return now === after ? { path, bytes } : null;
 }
 
-function contextOf({ session, storage, workspace }: Calling, key: string, signal: AbortSignal): BuiltinContext {
+function contextOf({ session, storage, workspace, memory }: Calling, key: string, signal: AbortSignal): BuiltinContext {
   const { threadId } = session.journal;
+  const { stepId } = scopeOf(key);
   return {
     signal,
     threadId,
@@ -170,6 +171,13 @@ function contextOf({ session, storage, workspace }: Calling, key: string, signal
     workspace: workspace.root,
     userId: session.run.start.userId,
     files: workspace,
+    facts() {
+      if (!memory) throw new Error("Memory is switched off.");
+      return memory.facts;
+    },
+    get role() {
+      return session.run.plan?.plan.steps.find(({ id }) => id === stepId)?.role;
+    },
     write: (target, content) =>
       writeInWorkspace(workspace, target, content, async ({ path, before, after }) => {
         signal.throwIfAborted();

@@ -2,7 +2,8 @@ import type { StructuredToolInterface } from "@langchain/core/tools";
 import { z } from "zod";
 import { CountersignError } from "../errors.js";
 import { isRecord } from "../json.js";
-import { type BuiltinOptions, chooseBuiltins } from "./builtin/index.js";
+import type { MemorySettings } from "../memory/settings.js";
+import { type BuiltinOptions, chooseBuiltins, type DocsIndex } from "./builtin/index.js";
 import type { ToolDefinition } from "./define.js";
 import {
   fromDefinition,
@@ -39,12 +40,17 @@ export const toolOptionSchema = z.custom<ToolOption>().superRefine((value, conte
   for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
 });
 
+/** For tools that are loaded only to be listed or checked. */
+const noIndex: DocsIndex = () => Promise.reject(new Error("No storage is open."));
+
 export async function loadTools(
   options: {
     tools?: readonly ToolOption[];
     builtins?: BuiltinOptions;
+    memory?: MemorySettings | false;
   },
   served: readonly Tool[] = [],
+  index: DocsIndex = noIndex,
 ): Promise<Map<string, Tool>> {
   const given = await Promise.all(
     (options.tools ?? []).map((option) => {
@@ -52,7 +58,8 @@ export async function loadTools(
       return "tool" in option ? fromLangChain(option.tool, option) : fromUserDefinition(option);
     }),
   );
-  const tools = new Map(chooseBuiltins(options.builtins).map((builtin) => [builtin.name, fromDefinition(builtin)]));
+  const builtins = chooseBuiltins(options.builtins ?? {}, options.memory ?? {}, index);
+  const tools = new Map(builtins.map((builtin) => [builtin.name, fromDefinition(builtin)]));
   const builtinNames = [...tools.keys()];
   for (const tool of [...given, ...served]) {
     if (tools.has(tool.name)) {

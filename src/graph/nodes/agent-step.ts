@@ -17,6 +17,7 @@ import type { RunRecord } from "../../run/record.js";
 import type { Work } from "../work.js";
 import { leadUp, wishes } from "./background.js";
 import { lookupIn } from "./outputs.js";
+import { remembered } from "./recalling.js";
 import type { Unit } from "./unit.js";
 
 const STEP = `You carry out one step of an approved plan. Do this step's task and nothing more, with the tools that you are given. Make independent calls together.
@@ -113,14 +114,21 @@ function textsFor(run: RunRecord, { step, element }: Unit): Map<string, string> 
   ]);
 }
 
-function promptFor(work: Work, { step, attempt, element }: Unit, texts: Map<string, string>, room: number): string {
+async function promptFor(
+  work: Work,
+  { step, attempt, element }: Unit,
+  texts: Map<string, string>,
+  room: number,
+): Promise<string> {
   const { run } = work.session;
-  const shares = shareOut([...texts.values()], room * 0.7);
+  const known = await remembered(work, room * 0.1, step);
+  const shares = shareOut([...texts.values()], room * (known ? 0.6 : 0.7));
   const [task, ...inputs] = [...texts].map(([id, text], at) => ({ id, text: page(id, text, shares[at] ?? 0).text }));
   const earlier =
     attempt.number === 1 &&
     (element && Array.isArray(attempt.earlier) ? attempt.earlier[element.index] : attempt.earlier);
   return [
+    known,
     leadUp(work, room * 0.05),
     run.start.goal && `The goal of the whole plan: ${shorten(run.start.goal, room * 0.15)}`,
     wishes(work, room * 0.05),

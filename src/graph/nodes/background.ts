@@ -1,21 +1,14 @@
 import { shorten, shortenAll } from "../../agent/shorten.js";
+import { countTokens } from "../../models/tokens.js";
 import type { Work } from "../work.js";
+import { conversation, EXCHANGES_SHOWN } from "./earlier.js";
+import { remembered } from "./recalling.js";
 
-const EXCHANGES_SHOWN = 10;
-
-/** The goal, after what was said earlier in the thread, which it may answer or build on. */
-export function goalInContext({ session }: Work, room: number): string {
-  const { run, journal } = session;
-  const goal = `Goal: ${shorten(run.start.goal || "Carry out the plan.", room * 0.9)}`;
-  const exchanges = journal.runs.flatMap(({ start, end }) => [
-    ...(start.earlier ?? []),
-    ...(start === run.start ? [] : [{ goal: start.goal, answer: end?.answer ?? `(The run was ${end?.status}.)` }]),
-  ]);
-  if (exchanges.length === 0) return goal;
-  const lines = exchanges
-    .slice(-EXCHANGES_SHOWN)
-    .flatMap((exchange) => [`User: ${exchange.goal}`, `You: ${exchange.answer}`]);
-  return `Earlier in this conversation:\n${shortenAll(lines, Math.min(room * 0.3, 3000)).join("\n")}\n\n${goal}`;
+/** The goal, after what is remembered and what was said earlier in the thread, which it may answer or build on. */
+export async function goalInContext(work: Work, room: number): Promise<string> {
+  const before = [await remembered(work, room * 0.15), await conversation(work, room * 0.35)].filter(Boolean);
+  const goal = shorten(work.session.run.start.goal || "Carry out the plan.", room * 0.9 - countTokens(before.join("")));
+  return [...before, `Goal: ${goal}`].join("\n\n");
 }
 
 /** The exchanges just before a goal that ran no plan. After a question back, the goal alone may be just "Oslo". */

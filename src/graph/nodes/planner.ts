@@ -4,6 +4,7 @@ import { propose } from "../proposing.js";
 import type { Work } from "../work.js";
 import { goalInContext } from "./background.js";
 import { draftPlan } from "./drafting.js";
+import { precedents } from "./recalling.js";
 
 /** Takes the given plan, or has the model write one, or answer at once. */
 export async function planner(work: Work): Promise<void> {
@@ -12,7 +13,10 @@ export async function planner(work: Work): Promise<void> {
   const given = run.start.plan;
   const drafted = given
     ? ({ status: "done", value: given } as const)
-    : await draftPlan(work, "planner", (room) => goalInContext(work, room));
+    : await draftPlan(work, "planner", async (room) => {
+        const tried = await precedents(work, room * 0.2);
+        return tried ? `${tried}\n\n${await goalInContext(work, room * 0.8)}` : goalInContext(work, room);
+      });
 
   await session.write((): Entry[] => {
     if (run.end) return [];

@@ -10,6 +10,7 @@ import { goalInContext, wishes } from "./background.js";
 import { evidence } from "./evidence.js";
 import { judge, type Review } from "./judging.js";
 import { lookupIn } from "./outputs.js";
+import { keepExperience } from "./recalling.js";
 
 const REVIEWER = `You are the reviewer. A plan has run. Judge whether the goal was met, and call submit_review once.
 Go by what the tools really returned, not by what a step says. Every "check" must hold.
@@ -23,6 +24,7 @@ export async function reviewer(work: Work): Promise<void> {
   const { run } = session;
   const key = scopeKey({ actor: "reviewer", revision: run.plans.length });
   const entries = runtime.models ? await reviewByModel(work, key) : reviewByRule(run, key);
+  if (!run.end && entries.some((entry) => entry.type === "end" && entry.status === "done")) await keepExperience(work);
   await session.write(() => (run.end ? [] : entries));
 }
 

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { Facts } from "../../memory/facts.js";
 import type { ToolInfo } from "../../plan/catalog.js";
 import type { ToolContext, ToolDefinition } from "../define.js";
 import type { Workspace } from "../workspace.js";
@@ -6,6 +7,10 @@ import type { Content } from "../write.js";
 
 export interface BuiltinContext extends ToolContext {
   files: Workspace;
+  /** The user's. Throws when memory is off. */
+  facts(): Facts;
+  /** Of the step that makes the call. */
+  role: string | undefined;
   /** The only way that a built-in changes a file: inside the workspace, atomic, with what it replaces kept for undo. */
   write(path: string, content: Content): Promise<{ path: string; bytes: number }>;
 }

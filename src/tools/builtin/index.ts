@@ -1,4 +1,6 @@
+import type { BaseStore } from "@langchain/langgraph";
 import { z } from "zod";
+import type { MemorySettings } from "../../memory/settings.js";
 import { policySchema } from "../tool.js";
 import { askUser } from "./ask-user.js";
 import type { Builtin } from "./builtin.js";
@@ -8,7 +10,10 @@ import { fetchSettings, fetchUrl } from "./fetch-url.js";
 import { listFiles } from "./list-files.js";
 import { queryTable } from "./query-table.js";
 import { readFile } from "./read-file.js";
+import { recall } from "./recall.js";
+import { remember } from "./remember.js";
 import { commandSettings, runCommand } from "./run-command.js";
+import { searchDocs } from "./search-docs.js";
 import { searchFiles } from "./search-files.js";
 import { searchSettings, searchWeb } from "./search-web.js";
 import { writeChart } from "./write-chart.js";
@@ -16,7 +21,7 @@ import { writeFile } from "./write-file.js";
 import { writeTable } from "./write-table.js";
 
 /** The local reads, which a planner may use before anything is approved. */
-export const LOCAL_READS = ["list_files", "read_file", "search_files", "query_table"];
+export const LOCAL_READS = ["list_files", "read_file", "search_files", "search_docs", "query_table"];
 
 const ON_BY_DEFAULT: Builtin[] = [
   listFiles,
@@ -30,6 +35,8 @@ const ON_BY_DEFAULT: Builtin[] = [
   calculate,
   askUser,
 ];
+
+const OF_MEMORY: Builtin[] = [remember, recall];
 
 const policy = policySchema.pick({ confirm: true, timeoutMs: true, retries: true, cacheTtlMs: true });
 const switchOr = <Settings extends z.ZodType>(
@@ -46,12 +53,18 @@ type OffByDefault = z.input<typeof offByDefault>;
 export type BuiltinOptions = OffByDefault & Record<string, OffByDefault[keyof OffByDefault]>;
 
 export const builtinsSchema: z.ZodType<BuiltinOptions, BuiltinOptions> = offByDefault.extend(
-  Object.fromEntries(ON_BY_DEFAULT.map(({ name }) => [name, switchOr(policy)])),
+  Object.fromEntries(
+    [...ON_BY_DEFAULT, ...OF_MEMORY, { name: "search_docs" }].map(({ name }) => [name, switchOr(policy)]),
+  ),
 );
 
-export function chooseBuiltins(options: BuiltinOptions = {}): Builtin[] {
+/** Opens the index that `search_docs` keeps. */
+export type DocsIndex = () => Promise<BaseStore>;
+
+export function chooseBuiltins(options: BuiltinOptions, memory: MemorySettings | false, index: DocsIndex): Builtin[] {
+  const usual = [...ON_BY_DEFAULT, searchDocs(index, memory || {}), ...(memory ? OF_MEMORY : [])];
   return [
-    ...ON_BY_DEFAULT.flatMap((tool) => chosen(options[tool.name] ?? true, () => tool)),
+    ...usual.flatMap((tool) => chosen(options[tool.name] ?? true, () => tool)),
     ...chosen(options.search_web, searchWeb),
     ...chosen(options.fetch_url, fetchUrl),
     ...chosen(options.run_command, runCommand),

@@ -1,0 +1,98 @@
+import { z } from "zod";
+import { digest } from "../json.js";
+import { type Owner, Shelf } from "./shelf.js";
+
+const USUAL_IMPORTANCE = 0.5;
+const MATCHES = 8;
+/** How many of the most important facts are given whatever the task. */
+const STANDING = 5;
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+
+export const newFactSchema = z.strictObject({
+  text: z.string().trim().min(1, "it is empty").max(2000, "keep it within 2,000 characters"),
+  key: z.string().trim().min(1, "it is empty").max(200).optional(),
+  importance: z.number("give a number from 0 to 1").min(0).max(1).optional().describe("0 to 1"),
+  ttl: z
+    .string()
+    .regex(/^[1-9]\d{0,5}[smhdw]$/, "give a whole number and one of s, m, h, d or w, such as 30d")
+    .optional()
+    .describe("such as 12h or 30d"),
+});
+
+const factSchema = z.object({
+  id: z.string(),
+  text: z.string(),
+  key: z.string().optional(),
+  role: z.string().optional(),
+  importance: z.number(),
+  updatedAt: z.string(),
+  expiresAt: z.string().optional(),
+});
+export type Fact = z.infer<typeof factSchema>;
+
+const folded = (text: string): string => text.trim().normalize("NFKC").toLowerCase();
+
+/** What one user has had remembered. A role reads the user's facts and its own, and writes its own. */
+export class Facts {
+  readonly shelf: Shelf<Fact>;
+  private readonly userId: string;
+
+  constructor(owner: Owner) {
+    this.shelf = new Shelf(owner, "facts", factSchema);
+    this.userId = owner.userId;
+  }
+
+  /** The id follows from the key, or else the text, so a new value replaces the old and a repeat adds nothing. */
+  async add({ text, key, importance, ttl }: z.output<typeof newFactSchema>, role?: string): Promise<Fact> {
+    const id = this.idOf(key === undefined ? { text } : { key: folded(key) }, role);
+    const now = Date.now();
+    const lifeMs = ttl && Number.parseInt(ttl, 10) * (UNIT_MS[ttl.slice(-1)] ?? 0);
+    const fact: Fact = {
+      id,
+      text,
+      key,
+      role,
+      importance: importance ?? (await this.shelf.get(id, role))?.importance ?? USUAL_IMPORTANCE,
+      updatedAt: new Date(now).toISOString(),
+      expiresAt: lifeMs ? new Date(now + lifeMs).toISOString() : undefined,
+    };
+    await this.shelf.put(fact);
+    return fact;
+  }
+
+  /** The facts whose key is the query, and then those whose text matches it. */
+  async find(query: string, roles: readonly (string | undefined)[]): Promise<Fact[]> {
+    const keyed = await Promise.all(roles.map((role) => this.shelf.get(this.idOf({ key: folded(query) }, role), role)));
+    return distinct([
+      ...keyed.filter((fact) => fact !== undefined),
+      ...(await this.shelf.search(query, MATCHES, roles)),
+    ]);
+  }
+
+  /** Finds on behalf of a run, which counts as a use. */
+  async recall(query: string, role?: string): Promise<Fact[]> {
+    const found = await this.find(query, role === undefined ? [undefined] : [role, undefined]);
+    // A store that can only be read still gives what it has.
+    await this.shelf.countUse(found).catch(() => undefined);
+    return found;
+  }
+
+  /** What bears on a task: a preference does even with no word in common. `undefined` when the user has no facts. */
+  async relevantTo(task: string, role?: string): Promise<Fact[] | undefined> {
+    const all = await this.shelf.list();
+    if (all.length === 0) return undefined;
+    const standing = all
+      .filter((fact) => (fact.role === undefined || fact.role === role) && fact.importance >= USUAL_IMPORTANCE)
+      .sort((a, b) => b.importance - a.importance || Number(b.key !== undefined) - Number(a.key !== undefined))
+      .slice(0, STANDING);
+    return distinct([...(await this.recall(task, role)), ...standing]);
+  }
+
+  private idOf(name: { key: string } | { text: string }, role: string | undefined): string {
+    return digest([this.userId, role ?? null, name]).slice(0, 12);
+  }
+}
+
+function distinct(facts: Fact[]): Fact[] {
+  return [...new Map(facts.map((fact) => [fact.id, fact])).values()];
+}

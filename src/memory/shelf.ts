@@ -1,0 +1,139 @@
+import type { BaseStore, Item } from "@langchain/langgraph";
+import type { z } from "zod";
+import { digest } from "../json.js";
+import type { MemorySettings } from "./settings.js";
+import type { LazyStore } from "./stores.js";
+
+const MAX_ENTRIES = 1000;
+const PAGE = 1000;
+
+export interface Kept {
+  id: string;
+  text: string;
+  role?: string;
+  importance?: number;
+  updatedAt: string;
+  expiresAt?: string;
+}
+
+export interface Owner {
+  store: LazyStore;
+  settings: MemorySettings;
+  userId: string;
+}
+
+/** Stores refuse some characters in a namespace, and some match a prefix as text, so a name is given as its digest. */
+const label = (name: string): string => digest(name).slice(0, 32);
+
+const isLive = ({ expiresAt }: Kept): boolean => expiresAt === undefined || Date.parse(expiresAt) > Date.now();
+
+/** One user's entries of one kind, in any LangGraph store, bounded in number. */
+export class Shelf<Entry extends Kept> {
+  private readonly owner: Owner;
+  private readonly schema: z.ZodType<Entry>;
+  private readonly root: string[];
+  /** Counts stand apart, so that a use neither embeds a text again nor brings back one that was just replaced. */
+  private readonly uses: string[];
+
+  constructor(owner: Owner, kind: string, schema: z.ZodType<Entry>) {
+    this.owner = owner;
+    this.schema = schema;
+    this.root = ["countersign", kind, label(owner.userId)];
+    this.uses = ["countersign", "uses", kind, label(owner.userId)];
+  }
+
+  async get(id: string, role?: string): Promise<Entry | undefined> {
+    const item = await (await this.owner.store.existing())?.get(this.namespace(role), id);
+    return this.read(item ? [item] : []).find(isLive);
+  }
+
+  /** Of every role, the latest first. */
+  async list(): Promise<Entry[]> {
+    const store = await this.owner.store.existing();
+    const entries = store ? this.read(await everything(store, this.root)) : [];
+    return entries.filter(isLive).sort((a, b) => b.updatedAt.localeCompare(a.updatedAt) || a.id.localeCompare(b.id));
+  }
+
+  /** The best of each role first, then the second best, since scores of separate searches cannot be compared. */
+  async search(query: string, limit: number, roles: readonly (string | undefined)[]): Promise<Entry[]> {
+    const store = await this.owner.store.existing();
+    if (!store || !query.trim()) return [];
+    const { searchStore } = await import("./search.js");
+    const matches = async (role: string | undefined): Promise<Entry[]> => {
+      const found = this.read(await searchStore(store, this.namespace(role), query, limit, this.owner.settings));
+      const expired = found.filter((entry) => !isLive(entry));
+      if (expired.length === 0) return found;
+      await this.remove(expired);
+      return matches(role);
+    };
+    return (await Promise.all(roles.map(matches)))
+      .flatMap((entries) => entries.map((entry, rank) => ({ entry, rank })))
+      .sort((a, b) => a.rank - b.rank)
+      .slice(0, limit)
+      .map(({ entry }) => entry);
+  }
+
+  /** Makes room if need be. The new entry always stays, since the caller is told that it was kept. */
+  async put(entry: Entry): Promise<void> {
+    const { maxEntries = MAX_ENTRIES } = this.owner.settings;
+    const store = await this.owner.store.open();
+    await store.put(this.namespace(entry.role), entry.id, JSON.parse(JSON.stringify(entry)));
+    if ((await store.search(this.root, { offset: maxEntries, limit: 1 })).length === 0) return;
+
+    const counts = new Map((await everything(store, this.uses)).map(({ key, value }) => [key, Number(value.count)]));
+    const others = this.read(await everything(store, this.root)).filter(({ id }) => id !== entry.id);
+    const bestFirst = others
+      .filter(isLive)
+      .sort(
+        (a, b) =>
+          (b.importance ?? 0) - (a.importance ?? 0) ||
+          (counts.get(b.id) ?? 0) - (counts.get(a.id) ?? 0) ||
+          b.updatedAt.localeCompare(a.updatedAt),
+      );
+    await this.remove([...others.filter((other) => !isLive(other)), ...bestFirst.slice(maxEntries - 1)]);
+  }
+
+  async countUse(entries: readonly Entry[]): Promise<void> {
+    for (const { id } of entries) {
+      const store = await this.owner.store.open();
+      await store.put(this.uses, id, { count: Number((await store.get(this.uses, id))?.value.count ?? 0) + 1 }, false);
+    }
+  }
+
+  /** Gives whether there was such an entry. */
+  async forget(id: string): Promise<boolean> {
+    const store = await this.owner.store.existing();
+    const found = store ? this.read(await everything(store, this.root)).filter((entry) => entry.id === id) : [];
+    await this.remove(found);
+    return found.length > 0;
+  }
+
+  private async remove(entries: readonly Entry[]): Promise<void> {
+    for (const { id, role } of entries) {
+      const store = await this.owner.store.open();
+      await store.delete(this.namespace(role), id);
+      await store.delete(this.uses, id);
+    }
+  }
+
+  private namespace(role: string | undefined): string[] {
+    return [...this.root, role === undefined ? "own" : label(role)];
+  }
+
+  /** A store may be shared and edited by hand, so what is not an entry in its right place is passed over. */
+  private read(items: readonly Item[]): Entry[] {
+    return items.flatMap(({ namespace, key, value }) => {
+      const entry = this.schema.safeParse(value).data;
+      return entry?.id === key && namespace.at(-1) === this.namespace(entry.role).at(-1) ? [entry] : [];
+    });
+  }
+}
+
+async function everything(store: BaseStore, namespace: string[]): Promise<Item[]> {
+  const items: Item[] = [];
+  for (;;) {
+    const page = await store.search(namespace, { limit: PAGE, offset: items.length });
+    items.push(...page);
+    if (page.length < PAGE) return items;
+  }
+}

@@ -1,0 +1,12 @@
+import { newFactSchema } from "../../memory/facts.js";
+import { defineBuiltin } from "./builtin.js";
+
+export const remember = defineBuiltin({
+  name: "remember",
+  description:
+    "Keep a fact or preference for later conversations, when the user asks. It replaces one with the same key.",
+  schema: newFactSchema,
+  effect: "repeatable",
+  decisive: { argument: "text", repeatable: [] },
+  run: (fact, { facts, role }) => facts().add(fact, role),
+});
