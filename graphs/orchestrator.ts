@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { createGraph } from "../src/index.js";
+import { createGraph } from "countersign";
 
 const WEATHER_GOAL = "Which month is the wettest in Seattle? Chart it and write a short report.";
 const workspace = "examples/weather";
