@@ -1,0 +1,13 @@
+import { readFileSync } from "node:fs";
+import config from "../examples/analyst/countersign.config.js";
+import { createGraph } from "../src/index.js";
+
+const GOAL = "Report on the fourth quarter's sales, and send the summary to my manager.";
+const workspace = "examples/analyst";
+
+export const graph = createGraph({
+  ...config,
+  workspace,
+  storage: process.env.COUNTERSIGN_STORAGE || ".countersign/studio",
+  planner: (goal) => (goal === GOAL ? readFileSync(`${workspace}/plan.yaml`, "utf8") : undefined),
+});
