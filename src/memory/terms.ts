@@ -21,6 +21,9 @@ const CHINESE_STOP_WORDS = new Set(
   告诉 帮我 关于 嗎 麼 們 這 個 誰 什麼 怎麼 為什麼 哪裡 請問 我們`.split(/\s+/),
 );
 
+/** Removed first, or the segmenter joins the verb to the noun before it: 猫叫什么 would be read as "miaow, what". */
+const QUESTION_PHRASE = /[叫是有在](?:什[么麼]|哪|多少)/g;
+
 /**
  * The terms under which a text is indexed, with repeats. Each holds only letters, digits and marks.
  * Chinese is indexed by character and by pair, since no dictionary knows every word that a query may use.
@@ -32,7 +35,7 @@ export function indexTerms(text: string): string[] {
 /** The distinct terms to look for. A text matches when it is indexed under any of them. */
 export function queryTerms(query: string): string[] {
   const segmenter = new Intl.Segmenter("zh", { granularity: "word" });
-  const terms = termsOf(query.slice(0, QUERY_CHARACTERS), (run) => {
+  const terms = termsOf(query.slice(0, QUERY_CHARACTERS).replace(QUESTION_PHRASE, " "), (run) => {
     const words = Array.from(segmenter.segment(run), ({ segment }) =>
       CHINESE_STOP_WORDS.has(segment) ? " " : segment,
     );
