@@ -10,6 +10,7 @@ import { didYouMean } from "../suggest.js";
 import { builtinsSchema } from "../tools/builtin/index.js";
 import { mcpServersSchema } from "../tools/mcp/settings.js";
 import { toolOptionSchema } from "../tools/registry.js";
+import { serverSettingsSchema } from "./server-settings.js";
 
 /** Returns a plan, or its text, for a goal; or nothing, to leave the goal to the model. */
 export type PlannerFunction = (
@@ -27,7 +28,7 @@ export type Role = z.infer<typeof roleSchema>;
 
 const model = modelOptionSchema.optional();
 
-export const optionsSchema = z.strictObject({
+const agentSchema = z.strictObject({
   model,
   models: z.strictObject({ fast: model, standard: model, strong: model }).optional(),
   tools: z.array(toolOptionSchema).readonly().optional(),
@@ -43,11 +44,17 @@ export const optionsSchema = z.strictObject({
     .optional(),
   explore: z.array(z.string()).readonly().optional(),
   workspace: z.string().min(1).optional(),
-  storage: z.string().min(1).optional(),
   memory: z
     .union([z.literal(false), memorySettingsSchema], "give false, or settings such as { experience: true }")
     .optional(),
   limits: limitsSchema.optional(),
+});
+
+export const optionsSchema = agentSchema.extend({
+  storage: z.string().min(1).optional(),
+  /** For `serve` and `worker`: further agents, each with its options laid over the top level's. */
+  agents: z.record(z.string().regex(/^[\w-]{1,64}$/, "use letters, digits, _ or -"), agentSchema).optional(),
+  server: serverSettingsSchema.optional(),
 });
 
 export type Options = z.infer<typeof optionsSchema>;
@@ -65,12 +72,19 @@ export function parseSettings<Schema extends z.ZodObject>(
 ): z.output<Schema> {
   const parsed = schema.safeParse(given);
   if (parsed.success) return parsed.data;
-  const faults = parsed.error.issues.flatMap((issue) => {
+  const faults = parsed.error.issues.flatMap(innermost).flatMap((issue) => {
     if (issue.code !== "unrecognized_keys") return `${formatPath(issue.path) || what}: ${issue.message}`;
     const known = keysAt(schema, issue.path);
     return issue.keys.map((key) => `"${formatPath([...issue.path, key])}" is unknown.${didYouMean(key, known)}`);
   });
   throw new CountersignError("invalid_config", `Invalid ${what}:\n  ${faults.join("\n  ")}`);
+}
+
+/** Of a choice such as `false` or settings, the faults inside the one alternative that the value was meant as. */
+function innermost(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  if (issue.code !== "invalid_union") return [issue];
+  const [meant, other] = issue.errors.filter((faults) => faults.every(({ path }) => path.length > 0));
+  return meant && !other ? meant.map((fault) => ({ ...fault, path: [...issue.path, ...fault.path] })) : [issue];
 }
 
 function keysAt(schema: unknown, path: readonly PropertyKey[]): string[] {

@@ -27,7 +27,7 @@ export function openStores({ folder }: Storage, settings: MemorySettings): Store
       (opened ??= import("./sqlite-store.js")
         .then(async ({ openSqliteStore }) => {
           const store = await openSqliteStore(file ?? ":memory:", settings);
-          closers.push(() => store.stop());
+          closers.push(() => store.close());
           return store;
         })
         .catch((error) => {
