@@ -9,6 +9,7 @@ import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { type ModelServer, pass, plan, revise, startModelServer } from "./support/model-server.js";
 
 const WEATHER_GOAL = "Which month is the wettest in Seattle? Chart it and write a short report.";
+const WRITTEN = ["out", "outbox", ".countersign", ".env"];
 const sum = (id, needs = []) => ({ id, needs, tool: "calculate", args: { expression: "1 + 1" } });
 const script = {
   planner: plan([{ id: "think", task: "Think it over." }]),
@@ -22,11 +23,11 @@ let model: ModelServer;
 let server: ChildProcess;
 let client: Client;
 
-/** A copy of the project with no .env. Beside the shipped graph, which finds no model, it serves one that has one. */
+/** A copy of the project with no .env or build. Beside the shipped graphs, which find no model, it serves one that has one. */
 function copyProject() {
   const folder = mkdtempSync(join(tmpdir(), "countersign-"));
-  for (const path of ["package.json", "tsconfig.json", "graphs", "examples/weather"])
-    cpSync(path, join(folder, path), { recursive: true, filter: (source) => basename(source) !== "out" });
+  for (const path of ["package.json", "tsconfig.json", "graphs", "examples"])
+    cpSync(path, join(folder, path), { recursive: true, filter: (source) => !WRITTEN.includes(basename(source)) });
   for (const path of ["src", "node_modules"]) symlinkSync(resolve(path), join(folder, path));
   const options = { model: model.model, storage: ":memory:", limits: { revisions: 12 } };
   const source = `import { createGraph } from "../src/index.js"; export default createGraph(${JSON.stringify(options)});`;
@@ -87,6 +88,18 @@ test("Studio can draw the graph and its forms, with no key and no .env", async (
   expect(input_schema.required ?? []).toEqual([]);
   expect(input_schema.properties.plan.properties).toHaveProperty("steps");
   expect(Object.keys(output_schema.properties)).toEqual(expect.arrayContaining(["status", "plan", "steps", "answer"]));
+});
+
+test.each(["analyst", "notes", "service-desk", "assistant", "panel"])("%s loads with no key", async (graph) => {
+  const { nodes } = await client.assistants.getGraph(graph);
+  expect(nodes.map(({ id }) => id)).toContain("approval");
+});
+
+test("an example's graph has its config and its folder", async () => {
+  await expect((await thread("panel")).start({ goal: "Well?" })).rejects.toThrow(/Step .{1,2}for.{1,2} is a task/);
+  const { start, answer } = await thread("panel");
+  await start({ plan: { steps: [{ id: "a", tool: "read_file", args: { path: "proposal.md" } }], answer: "{{a}}" } });
+  expect((await answer("approve")).answer).toContain("Alder Street");
 });
 
 test("the weather goal pauses, and once approved writes its report", async () => {
