@@ -28,7 +28,9 @@ export async function readDocument(path: string, bytes: Buffer, size: number, si
 }
 
 async function readPdf(bytes: Buffer, size: number, signal: AbortSignal): Promise<Reading> {
-  const { getDocumentProxy } = await import("unpdf");
+  const { getDocumentProxy, getResolvedPDFJS } = await import("unpdf");
+  // A reader that fails to load must not be recorded as a fault of the file.
+  await getResolvedPDFJS();
   let pdf: Awaited<ReturnType<typeof getDocumentProxy>> | undefined;
   try {
     pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 });
