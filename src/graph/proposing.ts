@@ -74,5 +74,5 @@ function fitInsideApproval(runtime: Runtime, run: RunRecord, plan: Plan, unfinis
       ({ id }) => !inForce.finished.includes(id) && !run.spent.has(`${inForce.revision}:${id}`),
     ),
   };
-  return fitRevision({ all: plan.steps, unfinished }, approval, runtime, runtime.workspaceOf(run.start.userId).locate);
+  return fitRevision({ all: plan.steps, unfinished }, approval, runtime, runtime.workspaceOf(run.start).locate);
 }

@@ -1,10 +1,12 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { CountersignError } from "../errors.js";
 import type { JsonObject } from "../json.js";
 import { openStores, type Stores } from "../memory/stores.js";
 import { createModels } from "../models/index.js";
 import type { Models } from "../models/model.js";
 import type { Catalog } from "../plan/catalog.js";
+import type { Owner } from "../run/entries.js";
 import { openStorage } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
 import type { DocsIndex } from "../tools/builtin/index.js";
@@ -31,7 +33,7 @@ export interface Runtime extends Catalog {
   listings?: JsonObject;
   /** Starts the MCP servers, if the host deferred that, and adds their tools. */
   connect(): Promise<void>;
-  workspaceOf(userId: string): Workspace;
+  workspaceOf(owner: Owner): Workspace;
   close(): Promise<void>;
 }
 
@@ -41,6 +43,8 @@ export interface Host {
   configFile?: string;
   /** Starts no MCP server until a run is started, resumed or forked. */
   deferServers?: boolean;
+  /** Shared by a server's agents, and closed by the server. */
+  storage?: Storage;
   onWarning?(warning: string): void;
 }
 
@@ -61,12 +65,19 @@ export async function openRuntime(given: unknown, host: Host = {}): Promise<Runt
   const index: DocsIndex = () => stores.docs.open();
   const toolset = await equip(options, undefined, index);
 
-  const storage = await openStorage(storageLocation(options));
+  const storage = host.storage ?? (await openStorage(storageLocation(options)));
   const stores = openStores(storage, options.memory || {});
-  const workspace = openWorkspace(
-    folder,
-    [storage.folder, host.configFile].filter((path) => path !== undefined),
-  );
+  const reserved = [storage.folder, host.configFile].filter((path) => path !== undefined);
+  const workspace = openWorkspace(folder, reserved);
+  function workspaceOf({ userId, served }: Owner): Workspace {
+    if (!served?.ownFolder) return workspace;
+    const own = workspace.resolve(userId);
+    if (own !== join(workspace.root, userId)) {
+      throw new CountersignError("invalid_config", `The folder of the user "${userId}" must not be a link.`);
+    }
+    mkdirSync(own, { recursive: true });
+    return openWorkspace(own, reserved);
+  }
   let servers: Servers | undefined;
   let connected: Promise<void> | undefined;
   async function connect(): Promise<void> {
@@ -85,10 +96,11 @@ export async function openRuntime(given: unknown, host: Host = {}): Promise<Runt
     models,
     storage,
     stores,
-    workspaceOf: () => workspace,
+    workspaceOf,
     async close() {
       await connected?.catch(() => undefined);
-      await Promise.all([servers?.close(), stores.close(), storage.close()]);
+      await Promise.all([servers?.close(), stores.close()]);
+      if (!host.storage) await storage.close();
     },
   };
   try {

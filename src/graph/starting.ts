@@ -4,7 +4,7 @@ import { CountersignError } from "../errors.js";
 import { isJsonObject, isRecord, nestsDeeperThan, toJson } from "../json.js";
 import type { Plan, Step } from "../plan/schema.js";
 import { validatePlan } from "../plan/validate.js";
-import type { StartEntry } from "../run/entries.js";
+import type { Owner, StartEntry } from "../run/entries.js";
 import { type Limits, MAX_TEXT_BYTES, mergeLimits } from "../run/limits.js";
 import type { RunRecord } from "../run/record.js";
 import type { Runtime } from "./runtime.js";
@@ -12,10 +12,9 @@ import { noModel } from "./work.js";
 
 export const DEFAULT_USER = "local";
 
-export interface Beginning {
+export interface Beginning extends Owner {
   threadId: string;
   runId: string;
-  userId: string;
   goal?: unknown;
   plan?: unknown;
   inputs?: unknown;
@@ -24,7 +23,7 @@ export interface Beginning {
 
 /** Checks all that can be checked before a run exists, so that a refusal leaves nothing behind. */
 export async function prepareStart(runtime: Runtime, beginning: Beginning): Promise<StartEntry> {
-  const { threadId, runId, userId, limits } = beginning;
+  const { threadId, runId, userId, served, limits } = beginning;
   const goal = checkGoal(beginning.goal ?? "");
   const inputs = nestsDeeperThan(beginning.inputs, 32) ? undefined : toJson(beginning.inputs ?? {});
   if (!isJsonObject(inputs)) throw new CountersignError("invalid_input", `"inputs" must map names to plain values.`);
@@ -36,7 +35,8 @@ export async function prepareStart(runtime: Runtime, beginning: Beginning): Prom
     beginning.plan ??
     (typeof planner === "function" ? await planner(goal, { threadId, userId }) : planner) ??
     undefined;
-  const start = { type: "start", runId, userId, workspace: placeOfWorkspace(runtime, userId), limits } as const;
+  const workspace = placeOfWorkspace(runtime, beginning);
+  const start = { type: "start", runId, userId, served, workspace, limits } as const;
   if (given === undefined) {
     if (Object.keys(inputs).length > 0)
       throw new CountersignError("invalid_input", "Inputs go with a plan that declares them, not with a goal.");
@@ -75,15 +75,15 @@ function checkGoal(goal: unknown): string {
   );
 }
 
-export function placeOfWorkspace({ workspaceOf, storage }: Runtime, userId: string): StartEntry["workspace"] {
-  const path = workspaceOf(userId).root;
+export function placeOfWorkspace({ workspaceOf, storage }: Runtime, owner: Owner): StartEntry["workspace"] {
+  const path = workspaceOf(owner).root;
   return { path, fromStorage: storage.folder && relative(storage.folder, path) };
 }
 
 /** In another folder, the approved paths would name other files. A workspace that has moved away is let go. */
 export function assertSameWorkspace(runtime: Runtime, { start }: RunRecord): void {
   const then = start.workspace;
-  const now = placeOfWorkspace(runtime, start.userId);
+  const now = placeOfWorkspace(runtime, start);
   if (
     now.path === then.path ||
     (now.fromStorage !== undefined && now.fromStorage === then.fromStorage) ||

@@ -45,7 +45,7 @@ export function createWork(
     budget: new Budget(session, limits),
     storage: runtime.storage,
     tools: runtime.tools,
-    workspace: runtime.workspaceOf(session.run.start.userId),
+    workspace: runtime.workspaceOf(session.run.start),
     models: runtime.models ?? (() => Promise.reject(session.halt(noModel("This run")))),
     memory: memory ? memoryOf(session.run.start.userId, memory, runtime.stores, graphStore) : undefined,
     queues: new Map(),

@@ -36,6 +36,9 @@ export interface Inheritance {
   repeats: string[];
 }
 
+/** Whose run it is, which decides its workspace. */
+export type Owner = Pick<StartEntry, "userId" | "served">;
+
 export interface StartEntry {
   type: "start";
   runId: string;
@@ -50,7 +53,7 @@ export interface StartEntry {
   earlier?: { goal: string; answer: string }[];
   fork?: Inheritance;
   /** Set when a server accepted the run, and so carries it on. */
-  served?: { agent: string; autoApprove?: AutoApprove };
+  served?: { agent: string; autoApprove?: AutoApprove; ownFolder?: boolean };
 }
 
 /** What an approval covers, beside the steps. */

@@ -17,6 +17,8 @@ export class Session {
   readonly journal: Journal;
   /** Why nothing new may start. */
   halted: unknown;
+  /** Set in a server, where a run that is cut short stays `running`, for the next runner to carry on. */
+  handsOver = false;
   private readonly storage: Storage;
   private readonly halting = new AbortController();
   private readonly aborting = new AbortController();
@@ -159,6 +161,7 @@ export class Session {
   /** Records why the run cannot go on now, unless it has ended. */
   async recordStop(cause: unknown): Promise<void> {
     const code = cause instanceof CountersignError ? cause.code : "interrupted";
+    if (this.handsOver && (code === "interrupted" || code === "storage_error")) return;
     await this.write(() => (this.run.end ? [] : [{ type: "stop", error: { code, message: messageOf(cause) } }]));
   }
 

@@ -70,12 +70,19 @@ export async function prepareNewRun(
     throw new CountersignError("thread_busy", message);
   };
   assertFree();
-  const start = await prepareStart(runtime, { ...input, threadId, userId, runId: newId(16), limits: options.limits });
+  const start = await prepareStart(runtime, {
+    ...input,
+    threadId,
+    userId,
+    served,
+    runId: newId(16),
+    limits: options.limits,
+  });
   return {
     journal,
     open() {
       assertFree();
-      return [{ ...start, served }];
+      return [start];
     },
   };
 }

@@ -61,9 +61,9 @@ export async function fork(runtime: Runtime, runner: Runner, threadId: string, o
     runId: newId(16),
     goal: (given === undefined ? undefined : plan.goal) ?? goal,
     userId: owner,
-    workspace: placeOfWorkspace(runtime, owner),
+    workspace: placeOfWorkspace(runtime, run.start),
     limits: { ...limits, ...run.limits },
-    served: served && { agent: served.agent },
+    served: served && { ...served, autoApprove: undefined },
     fork: inheritance,
     plan,
   };

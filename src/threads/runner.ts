@@ -20,19 +20,26 @@ export class Runner {
   private readonly closing = new AbortController();
   private graph: Promise<Graph> | undefined;
 
-  constructor(runtime: Runtime) {
+  private readonly served: boolean;
+
+  constructor(runtime: Runtime, mode?: "served") {
     this.runtime = runtime;
+    this.served = mode === "served";
+  }
+
+  get closed(): boolean {
+    return this.closing.signal.aborted;
   }
 
   assertOpen(): void {
-    if (this.closing.signal.aborted)
-      throw new CountersignError("invalid_input", "The orchestrator is closed. Create another.");
+    if (this.closed) throw new CountersignError("invalid_input", "The orchestrator is closed. Create another.");
   }
 
   /** Does something with a thread while holding its lease. */
   async holding<Result>(journal: Journal, act: (session: Session) => Promise<Result>): Promise<Result> {
     this.assertOpen();
     const turn = this.takeLease(journal).then(async (session) => {
+      session.handsOver = this.served;
       const unfollow = session.follow(this.closing.signal);
       try {
         return await act(session);
@@ -96,6 +103,7 @@ export class Runner {
     const checkpointer = await this.runtime.storage.checkpointer();
     try {
       do {
+        if (run.status === "stopped") return;
         const stored = run.plan && (await checkpointer.getTuple(config))?.checkpoint.channel_values;
         // Without a checkpoint of this run, the graph starts over and catches up from the journal.
         await graph.invoke(stored?.runId === run.start.runId && stored.phase !== "ended" ? null : {}, config);
@@ -103,7 +111,7 @@ export class Runner {
       } while (run.status === "running");
     } catch (error) {
       if (!run.stop) await session.recordStop(error);
-      if (!(error instanceof CountersignError) || error.code === "thread_busy") throw error;
+      if (!(error instanceof CountersignError) || error.code === "thread_busy" || run.status === "running") throw error;
     }
   }
 

@@ -27,7 +27,7 @@ export async function undo(
 ): Promise<Undo> {
   const journal = await Journal.read(runtime.storage, String(threadId));
   assertSameWorkspace(runtime, journal.run);
-  const workspace = runtime.workspaceOf(journal.run.start.userId);
+  const workspace = runtime.workspaceOf(journal.run.start);
   if (dryRun) return survey(journal, workspace);
 
   return runner.holding(journal, async (session) => {

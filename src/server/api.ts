@@ -1,0 +1,33 @@
+import { z } from "zod";
+import { accessSchema } from "../plan/access.js";
+import { jsonObjectSchema, planSchema } from "../plan/schema.js";
+import { runSchema } from "../run/contract.js";
+
+// The bodies of the HTTP API that are not a `Run`, a decision or a trace. The page takes its types from here.
+
+const plan = z.union([planSchema, z.string()]).describe("A plan, or its YAML or JSON text.");
+
+export const newRunSchema = z.strictObject({
+  goal: z.string().optional(),
+  plan: plan.optional(),
+  inputs: jsonObjectSchema.optional(),
+  agent: z.string().optional(),
+  autoApprove: z.union([z.boolean(), z.literal("revisions")]).optional(),
+});
+
+/** `GET /v1/me` */
+export const meSchema = z.object({ userId: z.string(), approver: z.boolean(), agents: z.array(z.string()) });
+export type Me = z.infer<typeof meSchema>;
+
+/** `GET /v1/threads/:id/context` */
+export const contextSchema = z.object({
+  userId: z.string(),
+  agent: z.string(),
+  /** For the current plan, by step id. */
+  access: z.record(z.string(), z.array(accessSchema)),
+  /** What the built-in tools wrote in the thread. Each is served at `files?path=`. */
+  files: z.array(z.object({ path: z.string(), bytes: z.number() })),
+  /** The runs before the latest, oldest first. */
+  earlier: z.array(runSchema.pick({ runId: true, goal: true, status: true, answer: true })),
+});
+export type ThreadContext = z.infer<typeof contextSchema>;

@@ -1,0 +1,138 @@
+import { CountersignError, messageOf } from "../errors.js";
+import { optionsSchema, parseSettings } from "../graph/options.js";
+import { type Host, openRuntime, type Runtime, storageLocation } from "../graph/runtime.js";
+import { type ServerSettings, serverSettings } from "../graph/server-settings.js";
+import type { Decision, Run } from "../run/contract.js";
+import type { AutoApprove, Entry } from "../run/entries.js";
+import type { RunEvent } from "../run/events.js";
+import { Journal } from "../run/journal.js";
+import { viewRun } from "../run/view.js";
+import { isHeld } from "../storage/lease.js";
+import { openStorage } from "../storage/open.js";
+import type { Cache, Storage } from "../storage/storage.js";
+import { didYouMean } from "../suggest.js";
+import { prepareNewRun, prepareResume } from "../threads/advancing.js";
+import type { RunOptions, StartInput } from "../threads/orchestrator-types.js";
+import { Runner } from "../threads/runner.js";
+
+/** The agent that the top level of the config describes. */
+export const DEFAULT_AGENT = "default";
+
+/** Failures in a row, with the storage at hand, after which a thread is left stopped for a person to look at. */
+const MOST_FAILURES = 10;
+
+export interface Agent {
+  name: string;
+  runtime: Runtime;
+  runner: Runner;
+}
+
+export interface Submission extends Pick<StartInput, "goal" | "plan" | "inputs" | "threadId"> {
+  agent: string;
+  userId: string;
+  /** The user works in a folder of their own, inside the workspace. */
+  ownFolder: boolean;
+  autoApprove?: AutoApprove;
+}
+
+/**
+ * The agents of a server or a worker, on one storage. Accepting work only stores it; `carry` does it, in this
+ * process or in any other. Who may do what is the gateway's concern.
+ */
+export class Service {
+  readonly agents = new Map<string, Agent>();
+  readonly storage: Storage;
+  readonly settings: ServerSettings;
+  private readonly failures = new Map<string, number>();
+
+  private constructor(storage: Storage, settings: ServerSettings) {
+    this.storage = storage;
+    this.settings = settings;
+  }
+
+  /** `cache` takes the place of the storage's own. */
+  static async open(given: unknown, host: Host = {}, cache?: Cache): Promise<Service> {
+    const { agents = {}, server, ...shared } = parseSettings(optionsSchema, given, "config");
+    const opened = await openStorage(storageLocation(shared));
+    const service = new Service(cache ? { ...opened, cache } : opened, serverSettings(server));
+    try {
+      for (const [name, own] of Object.entries({ [DEFAULT_AGENT]: {}, ...agents })) {
+        const runtime = await openRuntime({ ...shared, ...own }, { ...host, storage: service.storage });
+        service.agents.set(name, { name, runtime, runner: new Runner(runtime, "served") });
+      }
+    } catch (error) {
+      await service.close();
+      throw error;
+    }
+    return service;
+  }
+
+  agent(name: string): Agent {
+    const agent = this.agents.get(name);
+    if (agent) return agent;
+    const names = [...this.agents.keys()];
+    throw new CountersignError(
+      "invalid_input",
+      `There is no agent "${name}".${didYouMean(name, names) || ` The agents are: ${names.join(", ")}.`}`,
+    );
+  }
+
+  /** Stores a new run. */
+  async start({ agent, ownFolder, autoApprove, ...input }: Submission): Promise<Run> {
+    const { runtime, runner } = this.agent(agent);
+    const { journal, open } = await prepareNewRun(runtime, input, {}, { agent, ownFolder, autoApprove });
+    // The runner of a cancelled run may still be recording, and its entries must not land in the next run.
+    if (journal.runs.length > 0) await runner.holding(journal, (session) => session.write(open));
+    else await journal.write(open);
+    return viewRun(journal.threadId, journal.run, true);
+  }
+
+  /** Stores a decision, even while other branches run; or, with none, that a stopped run is to go on. */
+  async resume(
+    threadId: string,
+    decision: Decision | undefined,
+    options: Pick<RunOptions, "userId" | "limits">,
+  ): Promise<Run> {
+    const { runtime } = this.agent((await this.storage.thread(threadId))?.agent ?? DEFAULT_AGENT);
+    const { journal, open } = await prepareResume(runtime, threadId, decision, options);
+    if (open) await journal.write(() => (decision || journal.run.status !== "running" ? open() : []));
+    return viewRun(threadId, journal.run, true);
+  }
+
+  /** Runs a thread until it ends, stops or waits. Does nothing when it has no work, or another runner has it. */
+  async carry(threadId: string, onEvent?: (event: RunEvent) => void): Promise<void> {
+    for (;;) {
+      const row = await this.storage.thread(threadId);
+      const agent = this.agents.get(row?.agent ?? "");
+      // Read again after each turn: a decision may have been stored just as the lease was let go.
+      if (!agent || agent.runner.closed || row?.status !== "running" || isHeld(row.lease)) return;
+      const journal = await Journal.read(this.storage, threadId);
+      try {
+        await agent.runner.run(journal, () => [], { onEvent, autoApprove: journal.run.start.served?.autoApprove });
+        this.failures.delete(threadId);
+      } catch (error) {
+        if (agent.runner.closed || (error instanceof CountersignError && error.code === "thread_busy")) return;
+        await this.countFailure(journal, error);
+        throw error;
+      }
+    }
+  }
+
+  /** Hands the runs in hand back, to be carried on by the next runner, and closes the storage. */
+  async close(): Promise<void> {
+    const agents = [...this.agents.values()];
+    await Promise.all(agents.map(({ runner }) => runner.close()));
+    await Promise.all(agents.map(({ runtime }) => runtime.close()));
+    await this.storage.close();
+  }
+
+  private async countFailure(journal: Journal, error: unknown): Promise<void> {
+    if (error instanceof CountersignError && error.code === "storage_error") return;
+    const count = (this.failures.get(journal.threadId) ?? 0) + 1;
+    this.failures.set(journal.threadId, count);
+    if (count < MOST_FAILURES) return;
+    this.failures.delete(journal.threadId);
+    const stop: Entry = { type: "stop", error: { code: "interrupted", message: messageOf(error) } };
+    await journal.write(() => (journal.run.status === "running" ? [stop] : []));
+  }
+}
