@@ -10,11 +10,13 @@ import { memory } from "./commands/memory.js";
 import { replay } from "./commands/replay.js";
 import { resume } from "./commands/resume.js";
 import { run } from "./commands/run.js";
+import { serve } from "./commands/serve.js";
 import { show } from "./commands/show.js";
 import { threads } from "./commands/threads.js";
 import { trace } from "./commands/trace.js";
 import { undo } from "./commands/undo.js";
 import { validate } from "./commands/validate.js";
+import { worker } from "./commands/worker.js";
 import { addSharedFlags } from "./flags.js";
 
 /** Each adds one command. Its file loads at every start, so it imports anything heavy inside its action. */
@@ -34,6 +36,8 @@ const COMMANDS: ((program: Command) => void)[] = [
   memory,
   evaluate,
   doctor,
+  serve,
+  worker,
 ];
 
 const EXIT_HELP = "\nExit status: 0 done, 1 failed, rejected or cancelled, 2 refused, 3 waiting, 4 stopped.";

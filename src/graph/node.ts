@@ -5,6 +5,7 @@ import type { AutoApprove } from "../run/entries.js";
 import { type Phase, phaseOf } from "../run/phase.js";
 import type { RunRecord } from "../run/record.js";
 import type { Session } from "../run/session.js";
+import { LISTINGS_FACT } from "../tools/mcp/listing.js";
 import type { Runtime } from "./runtime.js";
 import { type GraphState, type GraphUpdate, mirror } from "./state.js";
 import { createWork, type Work } from "./work.js";
@@ -33,6 +34,9 @@ export function nodeMaker(runtime: Runtime, attend: Attendance): (phase: Phase, 
         throw new CountersignError("invalid_input", "The run has no plan yet. Send the goal again.");
       }
       if (phaseOf(run) === phase) {
+        const { listings } = runtime;
+        // A replay starts no server, so it takes the MCP tools from the journal.
+        if (listings) await session.fact(LISTINGS_FACT, () => listings);
         const work = createWork(runtime, session, autoApprove, unstreamed(config), config.store);
         await body(work, state).catch(async (error) => {
           // What the approval node throws is its interrupt, or a refused decision.

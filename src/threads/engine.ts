@@ -1,9 +1,7 @@
 import type { Options } from "../graph/options.js";
 import { type Host, openRuntime, type Runtime } from "../graph/runtime.js";
-import type { Entry } from "../run/entries.js";
 import type { RunEvent } from "../run/events.js";
 import { Journal } from "../run/journal.js";
-import { LISTINGS_FACT } from "../tools/mcp/listing.js";
 import { prepareNewRun, prepareResume } from "./advancing.js";
 import { cancelRun } from "./cancelling.js";
 import { deleteThread, type PruneOptions, prune } from "./deleting.js";
@@ -58,13 +56,10 @@ export function orchestrate(runtime: Runtime, runner: Runner): Orchestrator {
       await runtime.connect();
       return act(...args);
     });
-  // A replay starts no server, so it takes the MCP tools from the journal.
-  const listed = (): Entry[] =>
-    runtime.listings ? [{ type: "fact", key: LISTINGS_FACT, value: runtime.listings }] : [];
   return {
     start: withTools(async (input, options = {}) => {
       const { journal, open } = await prepareNewRun(runtime, input, options);
-      return runner.run(journal, () => [...open(), ...listed()], {
+      return runner.run(journal, open, {
         ...options,
         autoApprove: options.autoApprove ?? input.autoApprove,
       });
@@ -72,7 +67,7 @@ export function orchestrate(runtime: Runtime, runner: Runner): Orchestrator {
     resume: withTools(async (threadId, decision, options = {}) => {
       const { journal, open } = await prepareResume(runtime, threadId, decision, options);
       if (!open) return viewLatest(storage, journal);
-      return runner.run(journal, () => [...(journal.run.facts.has(LISTINGS_FACT) ? [] : listed()), ...open()], options);
+      return runner.run(journal, open, options);
     }),
     get: whileOpen((threadId) => readRun(storage, threadId)),
     list: whileOpen((options) => listRuns(storage, options)),
