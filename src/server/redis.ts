@@ -1,0 +1,84 @@
+import { Queue } from "bullmq";
+import type { Redis } from "ioredis";
+import type { Cache } from "../storage/storage.js";
+import type { Backbone } from "./backbone.js";
+import { redisAnnouncements } from "./redis-announcements.js";
+import { IMPATIENT, openRedis, redisFault } from "./redis-client.js";
+
+/** A job's name is the id of its thread. */
+export const QUEUE = { name: "threads", prefix: "countersign" };
+
+const MINUTE_MS = 60_000;
+
+export interface SharedRedis {
+  cache: Cache;
+  /** It queues threads, and does no work itself. Closing it ends the connection. */
+  backbone: Backbone;
+  /** Gives a thread a place in the queue, unless it has one. False when Redis is away. */
+  enqueue(threadId: string): Promise<boolean>;
+  /** Says that a thread has left the queue, so that it can be given a place again. */
+  dequeued(threadId: string): Promise<void>;
+}
+
+/** Rejects if Redis cannot be reached now. After that nothing here rejects, or waits for Redis to come back. */
+export async function connectRedis(url: string, onError: (error: unknown) => void): Promise<SharedRedis> {
+  const client = await openRedis(url, IMPATIENT, onError);
+  // While the connection is down it reports that itself, and each refused command need not.
+  const onFault = (error: unknown): undefined => void (client.status === "ready" && onError(redisFault(error)));
+  const queue = new Queue(QUEUE.name, {
+    connection: client,
+    prefix: QUEUE.prefix,
+    defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
+    streams: { events: { maxLen: 100 } },
+  }).on("error", onFault);
+  const announcements = redisAnnouncements(client, onFault);
+
+  async function close(): Promise<void> {
+    await announcements.close();
+    await queue.close().catch(onFault);
+    client.disconnect();
+  }
+  async function enqueue(threadId: string): Promise<boolean> {
+    return (await queue.add(threadId, {}, { deduplication: { id: threadId } }).catch(onFault)) !== undefined;
+  }
+  await queue.waitUntilReady().catch(async (error: unknown) => {
+    await close();
+    throw redisFault(error);
+  });
+
+  return {
+    cache: {
+      get: async (key) => (await client.get(`countersign:cache:${key}`).catch(onFault)) ?? undefined,
+      async set(key, value, ttlMs) {
+        await client.set(`countersign:cache:${key}`, value, "PX", Math.max(1, Math.ceil(ttlMs))).catch(onFault);
+      },
+    },
+    backbone: {
+      ...announcements,
+      dispatch: async (threadId) => void (await enqueue(threadId)),
+      admit: rateLimit(client, onFault),
+      close,
+    },
+    enqueue,
+    dequeued: async (threadId) => void (await queue.removeDeduplicationKey(threadId).catch(onFault)),
+  };
+}
+
+/** The process keeps a count too, which holds when Redis is away or has been emptied. */
+function rateLimit(client: Redis, onFault: (error: unknown) => undefined): Backbone["admit"] {
+  let own = { minute: 0, counts: new Map<string, number>() };
+  return async (key, limit) => {
+    const now = Date.now();
+    const minute = Math.floor(now / MINUTE_MS);
+    if (own.minute !== minute) own = { minute, counts: new Map() };
+    const count = (own.counts.get(key) ?? 0) + 1;
+    own.counts.set(key, count);
+    const name = `countersign:rate:${minute}:${key}`;
+    const counting = client
+      .multi()
+      .incr(name)
+      .pexpire(name, 2 * MINUTE_MS);
+    const shared = Number((await counting.exec().catch(onFault))?.[0]?.[1] ?? 0);
+    return Math.max(count, shared) <= limit ? 0 : Math.ceil((MINUTE_MS - (now % MINUTE_MS)) / 1000);
+  };
+}
