@@ -40,8 +40,8 @@ async function readPdf(bytes: Buffer, size: number, signal: AbortSignal): Promis
     let characters = 0;
     for (let page = 1; page <= pdf.numPages; page++) {
       signal.throwIfAborted();
-      const { items } = await (await pdf.getPage(page)).getTextContent();
-      const text = items.map((item) => ("str" in item ? item.str + (item.hasEOL ? "\n" : "") : "")).join("");
+      const items: { str?: string; hasEOL?: boolean }[] = (await (await pdf.getPage(page)).getTextContent()).items;
+      const text = items.map(({ str = "", hasEOL }) => (hasEOL ? `${str}\n` : str)).join("");
       characters += text.length;
       if (characters > MAX_CHARACTERS) return { chunks: [], problem: TOO_LONG };
       if (!text.trim()) blank.push(page);
