@@ -2,11 +2,17 @@ import { resolve } from "node:path";
 import { CountersignError } from "../errors.js";
 import type { Storage } from "./storage.js";
 
-/** Opens a folder, or `":memory:"`. */
+/** Opens a folder, `":memory:"` or a Postgres URL. */
 export async function openStorage(location: string): Promise<Storage> {
-  const scheme = /^([a-z][a-z0-9+]+):\/\//i.exec(location)?.[1];
-  if (scheme)
-    throw new CountersignError("invalid_config", `"storage" must be a folder or ":memory:", not a ${scheme} URL.`);
+  const scheme = /^\s*([a-z][a-z0-9+:]+):\/\//i.exec(location)?.[1];
+  if (scheme && /^postgres(ql)?$/i.test(scheme)) {
+    const { openPostgresStorage } = await import("./postgres/storage.js");
+    return openPostgresStorage(location.trim());
+  }
+  if (scheme) {
+    const message = `"storage" must be a folder, ":memory:" or a postgres:// URL, not a ${scheme} URL.`;
+    throw new CountersignError("invalid_config", message);
+  }
   const { openSqliteStorage } = await import("./sqlite/storage.js");
   return openSqliteStorage(location === ":memory:" ? undefined : resolve(location));
 }

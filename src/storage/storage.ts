@@ -1,5 +1,6 @@
 import type { BaseCheckpointSaver } from "@langchain/langgraph";
 import type { Lease } from "./lease.js";
+import type { Database } from "./postgres/database.js";
 
 /** The layout of the stored data. A release opens every format up to its own. */
 export const FORMAT_VERSION = 1;
@@ -54,6 +55,8 @@ export interface Storage {
   cache: Cache;
   /** The folder on disk, if there is one. */
   folder: string | undefined;
+  /** On Postgres, where memory shares the connections. */
+  database?: Database;
   /** It stores nothing for a thread whose lease this storage took, has lost, and has not yet let go. */
   checkpointer(): Promise<BaseCheckpointSaver>;
   thread(id: string): Promise<ThreadRow | undefined>;

@@ -1,0 +1,113 @@
+import type { RunnableConfig } from "@langchain/core/runnables";
+import type { Checkpoint, CheckpointMetadata, CheckpointTuple } from "@langchain/langgraph";
+import { PostgresSaver } from "@langchain/langgraph-checkpoint-postgres";
+import type { Database } from "./database.js";
+
+const PUT = `
+  WITH fence AS MATERIALIZED (SELECT WHERE countersign.may_write($1, $2)),
+  blobs AS (
+    INSERT INTO countersign.checkpoint_blobs (thread_id, checkpoint_ns, channel, version, type, blob)
+    SELECT $1, $3, given.* FROM fence, unnest($8::text[], $9::text[], $10::text[], $11::bytea[]) AS given
+    ON CONFLICT DO NOTHING)
+  INSERT INTO countersign.checkpoints (thread_id, checkpoint_ns, checkpoint_id, parent_checkpoint_id, checkpoint, metadata)
+  SELECT $1, $3, $4, $5, $6, $7 FROM fence
+  ON CONFLICT (thread_id, checkpoint_ns, checkpoint_id) DO UPDATE SET checkpoint = $6, metadata = $7`;
+
+/** A negative `idx` marks an error, an interrupt or a resume: the latest of those counts, and the first of the others. */
+const PUT_WRITES = `
+  WITH fence AS MATERIALIZED (SELECT WHERE countersign.may_write($1, $2))
+  INSERT INTO countersign.checkpoint_writes
+    (thread_id, checkpoint_ns, checkpoint_id, task_id, task_path, idx, channel, type, blob)
+  SELECT $1, $3, $4, $5, $6, given.* FROM fence, unnest($7::integer[], $8::text[], $9::text[], $10::bytea[]) AS given
+  ON CONFLICT (thread_id, checkpoint_ns, checkpoint_id, task_id, idx)
+  DO UPDATE SET channel = excluded.channel, type = excluded.type, blob = excluded.blob WHERE excluded.idx < 0`;
+
+/** How JSON spells what jsonb refuses: NUL and lone surrogates. */
+const NOT_JSONB = /\\u(0000|d[89a-f])/;
+const AS_TEXT = "countersign:json";
+
+/** `taken` has the token of each lease that this storage took and has not let go. */
+export async function openCheckpointer(database: Database, taken: ReadonlyMap<string, string>): Promise<PostgresSaver> {
+  const saver = new FencedSaver(database, taken);
+  await database.settingUp(() => saver.setup());
+  return saver;
+}
+
+/**
+ * PostgresSaver's tables and reads. Its own writes are transactions of many round trips, in which a frozen runner would
+ * hold locks, so each is one statement here, and one that checks the lease.
+ */
+class FencedSaver extends PostgresSaver {
+  readonly #database: Database;
+  readonly #taken: ReadonlyMap<string, string>;
+
+  constructor(database: Database, taken: ReadonlyMap<string, string>) {
+    super(database.pool, undefined, { schema: "countersign" });
+    this.#database = database;
+    this.#taken = taken;
+  }
+
+  override async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
+    return this.#database.retrying(() => super.getTuple(config));
+  }
+
+  override async *list(...query: Parameters<PostgresSaver["list"]>): AsyncGenerator<CheckpointTuple> {
+    yield* await this.#database.retrying(async () => {
+      const tuples: CheckpointTuple[] = [];
+      for await (const tuple of super.list(...query)) tuples.push(tuple);
+      return tuples;
+    });
+  }
+
+  override async put(
+    config: RunnableConfig,
+    checkpoint: Checkpoint,
+    metadata: CheckpointMetadata,
+    versions: Checkpoint["channel_versions"],
+  ): Promise<RunnableConfig> {
+    const { thread_id, checkpoint_ns = "", checkpoint_id: parent } = config.configurable ?? {};
+    const token = this.#taken.get(thread_id);
+    const blobs = await this._dumpBlobs(thread_id, checkpoint_ns, checkpoint.channel_values, versions);
+    await this.#database.query(PUT, [
+      ...[thread_id, token, checkpoint_ns, checkpoint.id, parent],
+      this._dumpCheckpoint(checkpoint),
+      await this._dumpMetadata(metadata),
+      ...[2, 3, 4, 5].map((column) => blobs.map((blob) => blob[column])),
+    ]);
+    return { configurable: { thread_id, checkpoint_ns, checkpoint_id: checkpoint.id } };
+  }
+
+  override async putWrites(
+    config: RunnableConfig,
+    writes: [string, unknown][],
+    task: string,
+    path = "",
+  ): Promise<void> {
+    const { thread_id, checkpoint_ns = "", checkpoint_id } = config.configurable ?? {};
+    const token = this.#taken.get(thread_id);
+    const dumped = await this._dumpWrites(thread_id, checkpoint_ns, checkpoint_id, task, writes, path);
+    // One statement may not write a row twice.
+    const rows = [...new Map(dumped.map((row) => [row[5], row])).values()];
+    await this.#database.query(PUT_WRITES, [
+      ...[thread_id, token, checkpoint_ns, checkpoint_id, task, path],
+      ...[5, 6, 7, 8].map((column) => rows.map((row) => row[column])),
+    ]);
+  }
+
+  override deleteThread(threadId: string): Promise<void> {
+    return this.#database.retrying(() => super.deleteThread(threadId));
+  }
+
+  /** Metadata that jsonb would refuse is kept as text, beside the fields that it accepts, which filters can still see. */
+  protected override async _dumpMetadata(metadata: CheckpointMetadata): Promise<Record<string, unknown>> {
+    const text = new TextDecoder().decode((await this.serde.dumpsTyped(metadata))[1]);
+    if (!NOT_JSONB.test(text)) return JSON.parse(text);
+    const accepted = Object.entries(JSON.parse(text)).filter((field) => !NOT_JSONB.test(JSON.stringify(field)));
+    return { ...Object.fromEntries(accepted), [AS_TEXT]: text };
+  }
+
+  protected override _loadMetadata(metadata: Record<string, unknown>): Promise<unknown> {
+    const text = metadata[AS_TEXT];
+    return super._loadMetadata(typeof text === "string" ? JSON.parse(text) : metadata);
+  }
+}

@@ -1,0 +1,135 @@
+import { randomUUID } from "node:crypto";
+import type { BaseCheckpointSaver } from "@langchain/langgraph";
+import type { Lease } from "../lease.js";
+import type { Row, Storage, ThreadFilter, ThreadRow } from "../storage.js";
+import { postgresCache } from "./cache.js";
+import { Database } from "./database.js";
+import { prepareSchema } from "./schema.js";
+import { escapeText, unescapeText } from "./text.js";
+
+const COLUMNS = `id, user_id AS "userId", agent, status, seq, updated_at AS "updatedAt",
+  (SELECT data FROM countersign.leases WHERE thread_id = id) AS lease`;
+const NEWEST_FIRST = "ORDER BY updated_at DESC, id DESC";
+const OF_A_THREAD = ["checkpoints", "checkpoint_blobs", "checkpoint_writes", "journal", "blobs"];
+
+export async function openPostgresStorage(url: string): Promise<Storage> {
+  const database = new Database(url);
+  try {
+    await prepareSchema(database);
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
+
+  /** The leases that this storage took and has not let go, whether or not they are still the thread's. */
+  const taken = new Map<string, string>();
+  let saver: Promise<BaseCheckpointSaver> | undefined;
+  const checkpointer = (): Promise<BaseCheckpointSaver> =>
+    (saver ??= import("./checkpointer.js")
+      .then(({ openCheckpointer }) => openCheckpointer(database, taken))
+      .catch((error) => {
+        saver = undefined;
+        throw error;
+      }));
+
+  async function lease(threadId: string): Promise<Lease | null> {
+    const sql = "SELECT data FROM countersign.leases WHERE thread_id = $1";
+    return (await database.query<{ data: Lease }>(sql, [escapeText(threadId)]))[0]?.data ?? null;
+  }
+
+  return {
+    folder: undefined,
+    database,
+    cache: postgresCache(database),
+    checkpointer,
+    lease,
+    async thread(id) {
+      const sql = `SELECT ${COLUMNS} FROM countersign.threads WHERE id = $1`;
+      return (await database.query<ThreadRow>(sql, [escapeText(id)])).map(toThread)[0];
+    },
+    threads: async (filter) => (await database.query<ThreadRow>(...listing(filter))).map(toThread),
+    read(threadId, afterSeq) {
+      const sql = "SELECT seq, data FROM countersign.journal WHERE thread_id = $1 AND seq > $2::bigint ORDER BY seq";
+      return database.query<Row>(sql, [escapeText(threadId), afterSeq]);
+    },
+    async append({ threadId, rows, index, leaseToken, durable }) {
+      const sql = "SELECT countersign.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) AS outcome";
+      const [answer] = await database.query<{ outcome: "written" | "behind" | "fenced" }>(sql, [
+        ...[escapeText(threadId), leaseToken, randomUUID(), rows[0]?.seq, rows.map(({ data }) => data)],
+        ...[escapeText(index.userId), index.agent && escapeText(index.agent), index.status, index.updatedAt, durable],
+      ]);
+      return answer?.outcome ?? "behind";
+    },
+    async swapLease(threadId, expected, next) {
+      try {
+        const swapped = await database.retrying(async (again) => {
+          if (expected === null && !next) return (await lease(threadId)) === null;
+          if ((await database.pool.query(...swap(escapeText(threadId), expected, next))).rowCount === 1) return true;
+          return again && (await lease(threadId))?.token === next?.token;
+        });
+        if (swapped && next) taken.set(threadId, next.token);
+        return swapped;
+      } finally {
+        if (!next && taken.get(threadId) === expected) taken.delete(threadId);
+      }
+    },
+    async putBlob(threadId, digest, bytes) {
+      const sql = "INSERT INTO countersign.blobs VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+      await database.query(sql, [escapeText(threadId), digest, bytes]);
+    },
+    async getBlob(threadId, digest) {
+      const sql = "SELECT bytes FROM countersign.blobs WHERE thread_id = $1 AND digest = $2";
+      return (await database.query<{ bytes: Uint8Array }>(sql, [escapeText(threadId), digest]))[0]?.bytes;
+    },
+    async delete(threadId) {
+      await checkpointer();
+      const parts = OF_A_THREAD.map((table) => `${table} AS (DELETE FROM countersign.${table} WHERE thread_id = $1)`);
+      await database.query(`WITH ${parts} DELETE FROM countersign.threads WHERE id = $1`, [escapeText(threadId)]);
+    },
+    async compact() {
+      await checkpointer();
+      await database.query(
+        `VACUUM (SKIP_LOCKED) ${[...OF_A_THREAD, "threads"].map((table) => `countersign.${table}`)}`,
+      );
+    },
+    close: () => database.close(),
+  };
+}
+
+function toThread(row: ThreadRow): ThreadRow {
+  const { id, userId, agent } = row;
+  return { ...row, id: unescapeText(id), userId: unescapeText(userId), agent: agent && unescapeText(agent) };
+}
+
+function swap(id: string, expected: string | null, next: Lease | null): [string, unknown[]] {
+  const held = "WHERE thread_id = $1 AND token = $2";
+  if (!next) return [`DELETE FROM countersign.leases ${held}`, [id, expected]];
+  if (expected === null)
+    return ["INSERT INTO countersign.leases VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", [id, next.token, next]];
+  return [`UPDATE countersign.leases SET token = $3, data = $4 ${held}`, [id, expected, next.token, next]];
+}
+
+/** Each status is read by itself, in the order of an index, so a page costs the same however many threads there are. */
+function listing({
+  statuses = [],
+  userId,
+  served,
+  updatedBefore,
+  limit,
+  offset = 0,
+}: ThreadFilter): [string, unknown[]] {
+  const values: unknown[] = [];
+  const bind = (value: unknown): string => `$${values.push(value)}`;
+  const shared = [
+    userId !== undefined && `user_id = ${bind(escapeText(userId))}`,
+    updatedBefore !== undefined && `updated_at < ${bind(Math.ceil(updatedBefore))}`,
+    served && "agent IS NOT NULL",
+  ].filter(Boolean);
+  const ofStatus = [...new Set(statuses)].map((status) => `status = ${bind(escapeText(status))}`);
+  const pages = (ofStatus.length > 0 ? ofStatus : ["true"]).map((condition) => {
+    const where = [condition, ...shared].join(" AND ");
+    return `(SELECT * FROM countersign.threads WHERE ${where} ${NEWEST_FIRST} LIMIT ${bind(limit + offset)})`;
+  });
+  const page = `${NEWEST_FIRST} LIMIT ${bind(limit)} OFFSET ${bind(offset)}`;
+  return [`SELECT ${COLUMNS} FROM (${pages.join(" UNION ALL ")}) AS found ${page}`, values];
+}
