@@ -85,6 +85,12 @@ async function importModule(path: string): Promise<{ default?: Options } | undef
 /** Makes the file's folders relative to the file, so that it means the same from anywhere. */
 function anchored(options: Options, folder: string): Options {
   const placed = { ...options };
+  if (isRecord(options.agents) && !Array.isArray(options.agents)) {
+    placed.agents = { ...options.agents };
+    for (const [name, agent] of Object.entries(placed.agents)) {
+      if (isRecord(agent) && !Array.isArray(agent)) placed.agents[name] = anchored(agent, folder);
+    }
+  }
   for (const key of ["workspace", "storage"] as const) {
     const value = options[key];
     if (typeof value === "string" && !/^$|^:memory:$|^[a-z+]+:\/\//i.test(value)) placed[key] = resolve(folder, value);

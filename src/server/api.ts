@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { accessSchema } from "../plan/access.js";
 import { jsonObjectSchema, planSchema } from "../plan/schema.js";
-import { runSchema } from "../run/contract.js";
+import { RUN_STATUSES, runSchema } from "../run/contract.js";
+import { limitsSchema } from "../run/limits.js";
 
 // The bodies of the HTTP API that are not a `Run`, a decision or a trace. The page takes its types from here.
 
@@ -14,6 +15,15 @@ export const newRunSchema = z.strictObject({
   agent: z.string().optional(),
   autoApprove: z.union([z.boolean(), z.literal("revisions")]).optional(),
 });
+
+export const resumeSchema = z.strictObject({ limits: limitsSchema.optional() });
+
+export const listQuerySchema = z.strictObject({
+  status: z.enum(RUN_STATUSES).optional(),
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+});
+export const traceQuerySchema = z.strictObject({ detail: z.enum(["full", "outline"]).default("full") });
+export const fileQuerySchema = z.strictObject({ path: z.string() });
 
 /** `GET /v1/me` */
 export const meSchema = z.object({ userId: z.string(), approver: z.boolean(), agents: z.array(z.string()) });

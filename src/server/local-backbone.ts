@@ -41,8 +41,8 @@ export function localBackbone(service: Service, onError: (error: unknown) => voi
       return count <= limit ? 0 : Math.ceil((MINUTE_MS - (now % MINUTE_MS)) / 1000);
     },
     async close() {
-      slots.clearQueue();
       await stopSweeping();
+      slots.clearQueue();
     },
   };
 }

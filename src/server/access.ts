@@ -1,0 +1,25 @@
+import type { Exchange, Parts } from "./exchange.js";
+import { Refusal } from "./refusals.js";
+
+export interface ServedThread {
+  threadId: string;
+  owner: string;
+  agent: string;
+}
+
+/** The thread that the path names. One that the caller may not see is refused exactly as one that does not exist. */
+export async function visibleThread({ service }: Parts, c: Exchange): Promise<ServedThread> {
+  const threadId = c.req.param("id") ?? "";
+  const { userId, approver } = c.var.caller;
+  const row = /^[\w-]{1,128}$/.test(threadId) ? await service.storage.thread(threadId) : undefined;
+  if (!row?.agent || !(approver || row.userId === userId)) {
+    throw new Refusal("unknown_thread", "There is no such thread. GET /v1/threads lists yours.");
+  }
+  return { threadId, owner: row.userId, agent: row.agent };
+}
+
+export async function ownThread(parts: Parts, c: Exchange): Promise<ServedThread> {
+  const thread = await visibleThread(parts, c);
+  if (thread.owner === c.var.caller.userId) return thread;
+  throw new Refusal("forbidden", "An approver may see, decide and cancel another's thread. Only its owner runs it.");
+}

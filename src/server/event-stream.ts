@@ -1,0 +1,99 @@
+import { streamSSE } from "hono/streaming";
+import type { RunEvent } from "../run/events.js";
+import { Journal } from "../run/journal.js";
+import { eventOf } from "../run/view.js";
+import { visibleThread } from "./access.js";
+import type { Exchange, Parts } from "./exchange.js";
+import { Refusal } from "./refusals.js";
+
+/** Announcements can be lost, and the command line makes none. */
+const POLL_MS = 2000;
+const HEARTBEAT_MS = 15_000;
+const STREAMS_PER_USER = 32;
+
+/** The open streams of each user of one gateway. */
+const counts = new WeakMap<Parts, Map<string, number>>();
+
+export async function streamEvents(parts: Parts, c: Exchange): Promise<Response> {
+  const { threadId } = await visibleThread(parts, c);
+  const lastId = c.req.header("last-event-id") || "0";
+  if (!/^\d{1,15}$/.test(lastId)) throw new Refusal("invalid_input", "Last-Event-ID must be the id of an event.");
+  const gone = takePlace(parts, c);
+  c.header("X-Accel-Buffering", "no");
+  return streamSSE(c, async (stream) => {
+    gone.addEventListener("abort", () => stream.abort());
+    try {
+      // Each write waits for the reader, and the journal is not read on until they are all done.
+      for await (const event of follow(parts, threadId, Number(lastId), gone)) {
+        if (event) await stream.writeSSE({ id: String(event.seq), data: parts.stringify(event) });
+        else await stream.write(": alive\n\n");
+      }
+    } catch (error) {
+      if (!parts.closing.aborted) parts.onError(error);
+    }
+  });
+}
+
+/** Counts the stream until its response closes, at which the signal aborts. */
+function takePlace(parts: Parts, c: Exchange): AbortSignal {
+  const { outgoing } = c.env;
+  if (outgoing.destroyed) return AbortSignal.abort();
+  const { userId } = c.var.caller;
+  const open = counts.get(parts) ?? new Map<string, number>();
+  counts.set(parts, open);
+  if ((open.get(userId) ?? 0) >= STREAMS_PER_USER) {
+    throw new Refusal("rate_limited", `You have ${STREAMS_PER_USER} event streams open. Close one.`, 5);
+  }
+  const add = (change: number): void => {
+    open.set(userId, (open.get(userId) ?? 0) + change);
+    parts.metrics.streams.inc(change);
+  };
+  const gone = new AbortController();
+  add(1);
+  outgoing.once("close", () => {
+    add(-1);
+    gone.abort();
+  });
+  return gone.signal;
+}
+
+/** The events after `seq`, until the latest run has finished. `undefined` is a heartbeat. */
+async function* follow(
+  { service: { storage }, backbone, closing }: Parts,
+  threadId: string,
+  seq: number,
+  gone: AbortSignal,
+): AsyncGenerator<RunEvent | undefined> {
+  const journal = new Journal(storage, threadId);
+  const unsent: RunEvent[] = [];
+  journal.listen((entry, run) => {
+    const event = entry.seq > seq && eventOf(threadId, run, entry);
+    if (event) unsent.push(event);
+  });
+  let wake = (): void => {};
+  const nudge = (): void => wake();
+  const unwatch = backbone.watch(threadId, nudge);
+  const poll = setInterval(nudge, POLL_MS);
+  for (const signal of [gone, closing]) signal.addEventListener("abort", nudge);
+  try {
+    for (let beatAt = Date.now(); !gone.aborted && !closing.aborted; ) {
+      // Armed before the read, so that an announcement made during it is not missed.
+      const woken = new Promise<void>((resolve) => {
+        wake = resolve;
+      });
+      await journal.refresh();
+      yield* unsent.splice(0);
+      if (journal.run.end) return;
+      if (Date.now() - beatAt >= HEARTBEAT_MS) {
+        if (!(await storage.thread(threadId))) return;
+        beatAt = Date.now();
+        yield undefined;
+      }
+      await woken;
+    }
+  } finally {
+    unwatch();
+    clearInterval(poll);
+    closing.removeEventListener("abort", nudge);
+  }
+}

@@ -1,0 +1,47 @@
+import { openAsBlob } from "node:fs";
+import { stat } from "node:fs/promises";
+import { posix } from "node:path";
+import { assertSameWorkspace } from "../graph/starting.js";
+import { Journal } from "../run/journal.js";
+import { visibleThread } from "./access.js";
+import { fileQuerySchema } from "./api.js";
+import type { Exchange, Parts } from "./exchange.js";
+import { checked } from "./input.js";
+import { Refusal } from "./refusals.js";
+
+/** The size of each file that the thread wrote and has not undone, by path. */
+export function writtenFiles({ runs }: Journal): Map<string, number> {
+  const files = new Map<string, number>();
+  for (const run of runs) {
+    for (const entry of run.entries) {
+      if (entry.type === "undo") for (const path of entry.paths) files.delete(path);
+      // A write is journalled before it lands, so it is the result that counts.
+      const write = entry.type === "result" && entry.error === undefined && run.writes.get(entry.key);
+      if (write) files.set(write.path, write.bytes);
+    }
+  }
+  return files;
+}
+
+export async function sendFile(parts: Parts, c: Exchange): Promise<Response> {
+  const { threadId, agent } = await visibleThread(parts, c);
+  const { path } = checked(fileQuerySchema, c.req.query(), "query");
+  const { runtime } = parts.service.agent(agent);
+  const journal = await Journal.read(runtime.storage, threadId);
+  if (!writtenFiles(journal).has(path)) throw new Refusal("not_found", "The thread wrote no such file.");
+  assertSameWorkspace(runtime, journal.run);
+  const workspace = runtime.workspaceOf(journal.run.start);
+  // A link put in the file's place would lead to one that the thread did not write.
+  const file = workspace.admits(path) && workspace.locate(path) === path && workspace.resolve(path);
+  if (!file || !(await stat(file).catch(() => undefined))?.isFile()) {
+    throw new Refusal("not_found", "The file is no longer there.");
+  }
+  const name = encodeURIComponent(posix.basename(path)).replace(
+    /['()*]/g,
+    (mark) => `%${mark.charCodeAt(0).toString(16)}`,
+  );
+  return c.body((await openAsBlob(file)).stream(), 200, {
+    "Content-Type": "application/octet-stream",
+    "Content-Disposition": `attachment; filename*=UTF-8''${name}`,
+  });
+}

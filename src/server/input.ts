@@ -1,0 +1,35 @@
+import type { z } from "zod";
+import { messageOf } from "../errors.js";
+import { parseSettings } from "../graph/options.js";
+import type { Exchange } from "./exchange.js";
+import { Refusal } from "./refusals.js";
+
+const MAX_BODY_BYTES = 1024 * 1024;
+
+/** The request's JSON. No body at all counts as `{}`. */
+export async function readBody(c: Exchange): Promise<unknown> {
+  const tooLarge = new Refusal("too_large", "The body is over 1 MiB. Put the material in a file in the workspace.");
+  if (Number(c.req.header("content-length")) > MAX_BODY_BYTES) throw tooLarge;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    // The socket has to outlive a refusal, to carry it.
+    for await (const chunk of c.env.incoming.iterator({ destroyOnReturn: false })) {
+      size += chunk.length;
+      if (size > MAX_BODY_BYTES) throw tooLarge;
+      chunks.push(chunk);
+    }
+    return size === 0 ? {} : JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks)));
+  } catch (error) {
+    if (error === tooLarge) throw error;
+    throw new Refusal("invalid_input", `The body is not JSON in UTF-8: ${messageOf(error)}`);
+  }
+}
+
+export function checked<Schema extends z.ZodObject>(schema: Schema, given: unknown, what: string): z.output<Schema> {
+  try {
+    return parseSettings(schema, given, what);
+  } catch (error) {
+    throw new Refusal("invalid_input", messageOf(error));
+  }
+}

@@ -1,0 +1,31 @@
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+
+/** Every label takes its values from the code or the config, so no caller can add a series or be named in one. */
+export interface Metrics {
+  registry: Registry;
+  requests: Histogram<"route" | "status">;
+  acts: Counter<"action">;
+  streams: Gauge;
+}
+
+export function createMetrics(): Metrics {
+  const registry = new Registry();
+  const registers = [registry];
+  collectDefaultMetrics({ register: registry });
+  return {
+    registry,
+    requests: new Histogram({
+      name: "countersign_http_request_duration_seconds",
+      help: "Time until a response begins.",
+      labelNames: ["route", "status"],
+      registers,
+    }),
+    acts: new Counter({
+      name: "countersign_actions_total",
+      help: "Starts, decisions, resumes and cancellations that were accepted.",
+      labelNames: ["action"],
+      registers,
+    }),
+    streams: new Gauge({ name: "countersign_event_streams", help: "Open event streams.", registers }),
+  };
+}

@@ -1,0 +1,73 @@
+import { createRequire } from "node:module";
+import { z } from "zod";
+import { decisionSchema, runSchema } from "../run/contract.js";
+import { contextSchema, meSchema, newRunSchema, resumeSchema } from "./api.js";
+import { REFUSAL_CODES } from "./refusals.js";
+import type { Route } from "./routes.js";
+
+const span = z.looseObject({ type: z.string(), atMs: z.number(), ms: z.number().nullable() });
+const runTrace = runSchema
+  .omit({ threadId: true, plan: true, steps: true, pending: true })
+  .extend({ spans: z.array(span) });
+
+const SCHEMAS = {
+  NewRun: newRunSchema,
+  Decision: decisionSchema.required({ requestId: true }),
+  Resume: resumeSchema,
+  Run: runSchema,
+  Runs: z.array(runSchema),
+  Trace: z.object({ threadId: z.string(), runs: z.array(runTrace) }),
+  Context: contextSchema,
+  Me: meSchema,
+  Empty: z.strictObject({}),
+  Refusal: z.object({ error: z.object({ code: z.enum(REFUSAL_CODES), message: z.string() }) }),
+};
+export type SchemaName = keyof typeof SCHEMAS;
+
+const uri = (name: string): string => `#/components/schemas/${name}`;
+
+export function openApiDocument(routes: readonly Route[]): object {
+  const registry = z.registry<{ id: string }>();
+  for (const [id, schema] of Object.entries(SCHEMAS)) registry.add(schema, { id });
+  const schemas = Object.entries(z.toJSONSchema(registry, { uri, io: "input" }).schemas).map(
+    ([name, { $id, $schema, ...schema }]) => [name, schema],
+  );
+  const paths: Record<string, object> = {};
+  for (const route of routes) {
+    const path = route.path.replace(":id", "{id}");
+    paths[path] = { ...paths[path], [route.method]: operationOf(route) };
+  }
+  return {
+    openapi: "3.1.0",
+    info: { title: "Countersign", version: createRequire(import.meta.url)("../../package.json").version },
+    security: [{ key: [] }],
+    paths,
+    components: { schemas: Object.fromEntries(schemas), securitySchemes: { key: { type: "http", scheme: "bearer" } } },
+  };
+}
+
+function operationOf({ path, summary, query, body, status, gives }: Route): object {
+  const { properties = {}, required = [] } = z.toJSONSchema(query ?? z.object({}), { io: "input" });
+  const id = { name: "id", in: "path", required: true, schema: { type: "string" } };
+  return {
+    summary,
+    parameters: [
+      ...(path.includes(":id") ? [id] : []),
+      ...Object.entries(properties).map(([name, schema]) => ({
+        name,
+        in: "query",
+        required: required.includes(name),
+        schema,
+      })),
+    ],
+    requestBody: body && { required: body !== "Resume", content: contentOf(body) },
+    responses: {
+      [status ?? 200]: { description: status ? "The work is stored." : "Success.", content: contentOf(gives) },
+      default: { description: "A refusal.", content: contentOf("Refusal") },
+    },
+  };
+}
+
+function contentOf(kind: Route["gives"]): object {
+  return kind in SCHEMAS ? { "application/json": { schema: { $ref: uri(kind) } } } : { [kind]: {} };
+}

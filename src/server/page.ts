@@ -1,0 +1,21 @@
+import { existsSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { serveStatic } from "@hono/node-server/serve-static";
+import type { Hono } from "hono";
+import type { Env } from "./exchange.js";
+
+const FOLDER = fileURLToPath(new URL("../../dist/web", import.meta.url));
+
+export const PAGE_POLICY = [
+  "default-src 'none'",
+  "script-src 'self'",
+  "style-src 'self' 'unsafe-inline'",
+  "img-src 'self' blob: data:",
+  "connect-src 'self'",
+  "frame-ancestors 'none'",
+].join("; ");
+
+/** The built page, which holds no data and so needs no key. */
+export function servePage(app: Hono<Env>): void {
+  if (existsSync(FOLDER)) app.get("/*", serveStatic({ root: FOLDER }));
+}

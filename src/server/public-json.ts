@@ -1,0 +1,43 @@
+import { dirname, sep } from "node:path";
+import { DEFAULT_USER } from "../graph/starting.js";
+import { isRecord } from "../json.js";
+import { STORAGE_DOWN } from "./refusals.js";
+import type { Service } from "./service.js";
+
+const ABSOLUTE_PATH = /(?<=^|[\s"'(])(?:file:\/\/|[A-Za-z]:)?[/\\][^\s"',)]+/g;
+const STACK = /\n\s+at .*/g;
+
+/** Gives the JSON for a caller. Errors are written for the person at the machine, so they lose its paths here. */
+export function publicJson({ agents, storage }: Service): (value: unknown) => string {
+  const workspaces = [...agents.values()].map(({ runtime }) => runtime.workspaceOf({ userId: DEFAULT_USER }).root);
+  const folders = [...workspaces, storage.folder ?? sep, process.cwd()]
+    // A folder as short as /app would match ordinary text, such as a URL's path, without its separator.
+    .filter((folder) => dirname(folder) !== folder)
+    .map((folder) => folder + sep)
+    .sort((a, b) => b.length - a.length);
+  const plain = (text: string): string =>
+    folders.reduce((rest, folder) => rest.replaceAll(folder, `…${sep}`), text.replace(STACK, ""));
+
+  function messageFor(code: unknown, message: string): string {
+    if (code === "storage_error") return STORAGE_DOWN;
+    const fromMachine = code === "invalid_config" || code === "interrupted";
+    return fromMachine ? plain(message).replace(ABSOLUTE_PATH, "…") : plain(message);
+  }
+
+  // Plans and arguments are what a person signs, and outputs are data: they go out exactly as they are.
+  const EXACT = new Set(["plan", "pending", "args", "output", "decision", "request", "reply", "value", "access"]);
+  function cleaned(value: unknown): unknown {
+    if (Array.isArray(value)) return value.map(cleaned);
+    if (!isRecord(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, field(key, inner)]));
+  }
+  function field(key: string, value: unknown): unknown {
+    if (key === "steps" && isRecord(value)) {
+      return Object.fromEntries(Object.entries(value).map(([id, state]) => [id, cleaned(state)]));
+    }
+    if (key !== "error") return EXACT.has(key) ? value : cleaned(value);
+    if (typeof value === "string") return plain(value);
+    return isRecord(value) ? { ...value, message: messageFor(value.code, String(value.message)) } : value;
+  }
+  return (value) => JSON.stringify(cleaned(value));
+}

@@ -1,0 +1,147 @@
+import type { z } from "zod";
+import type { Run } from "../run/contract.js";
+import { Journal } from "../run/journal.js";
+import { viewRun } from "../run/view.js";
+import { readRun } from "../threads/reading.js";
+import { readTrace } from "../threads/tracing.js";
+import { ownThread, visibleThread } from "./access.js";
+import { cancel, checkDecision, decide, resume, startRun } from "./acting.js";
+import { fileQuerySchema, listQuerySchema, type Me, traceQuerySchema } from "./api.js";
+import { readContext } from "./context.js";
+import { streamEvents } from "./event-stream.js";
+import type { Exchange, Parts } from "./exchange.js";
+import { sendFile } from "./files.js";
+import { checked } from "./input.js";
+import type { SchemaName } from "./openapi.js";
+
+/** One route, for both the router and the OpenAPI document. */
+export interface Route {
+  method: "get" | "post";
+  path: string;
+  summary: string;
+  query?: z.ZodObject;
+  body?: SchemaName;
+  /** 200 unless given. */
+  status?: 202;
+  gives: SchemaName | "text/event-stream" | "application/octet-stream";
+  /** Gives a response, or a value to send as JSON. */
+  handle(parts: Parts, c: Exchange): Promise<unknown>;
+}
+
+export const ROUTES: Route[] = [
+  {
+    method: "get",
+    path: "/v1/me",
+    summary: "Who the key belongs to, and the agents",
+    gives: "Me",
+    async handle({ service }, c): Promise<Me> {
+      const { userId, approver } = c.var.caller;
+      return { userId, approver, agents: [...service.agents.keys()] };
+    },
+  },
+  {
+    method: "post",
+    path: "/v1/threads",
+    summary: "Start a thread from a goal or a plan",
+    body: "NewRun",
+    status: 202,
+    gives: "Run",
+    handle: startRun,
+  },
+  {
+    method: "get",
+    path: "/v1/threads",
+    summary: "The latest run of each thread, the most recently changed first",
+    query: listQuerySchema,
+    gives: "Runs",
+    handle: listThreads,
+  },
+  {
+    method: "get",
+    path: "/v1/threads/:id",
+    summary: "The thread's latest run",
+    gives: "Run",
+    handle: async (parts, c) => readRun(parts.service.storage, (await visibleThread(parts, c)).threadId),
+  },
+  {
+    method: "get",
+    path: "/v1/threads/:id/events",
+    summary: "The thread's events, from the first or after Last-Event-ID, until its latest run has finished",
+    gives: "text/event-stream",
+    handle: streamEvents,
+  },
+  {
+    method: "get",
+    path: "/v1/threads/:id/trace",
+    summary: "The timeline of each run",
+    query: traceQuerySchema,
+    gives: "Trace",
+    async handle(parts, c) {
+      const { threadId } = await visibleThread(parts, c);
+      return readTrace(parts.service.storage, threadId, checked(traceQuerySchema, c.req.query(), "query").detail);
+    },
+  },
+  {
+    method: "get",
+    path: "/v1/threads/:id/context",
+    summary: "The thread's owner, agent, access, files and earlier runs",
+    gives: "Context",
+    handle: readContext,
+  },
+  {
+    method: "get",
+    path: "/v1/threads/:id/files",
+    summary: "A file that the thread wrote, as it is now",
+    query: fileQuerySchema,
+    gives: "application/octet-stream",
+    handle: sendFile,
+  },
+  {
+    method: "post",
+    path: "/v1/threads/:id/decisions",
+    summary: "Answer a pending request",
+    body: "Decision",
+    status: 202,
+    gives: "Run",
+    handle: decide,
+  },
+  {
+    method: "post",
+    path: "/v1/threads/:id/decisions/check",
+    summary: "Learn whether a decision would be refused, and store nothing",
+    body: "Decision",
+    gives: "Empty",
+    handle: checkDecision,
+  },
+  { method: "post", path: "/v1/threads/:id/cancel", summary: "End an unfinished run", gives: "Run", handle: cancel },
+  {
+    method: "post",
+    path: "/v1/threads/:id/resume",
+    summary: "Carry on a stopped run",
+    body: "Resume",
+    status: 202,
+    gives: "Run",
+    handle: resume,
+  },
+  {
+    method: "post",
+    path: "/v1/threads/:id/runs",
+    summary: "Give a finished thread its next goal or plan",
+    body: "NewRun",
+    status: 202,
+    gives: "Run",
+    handle: async (parts, c) => startRun(parts, c, await ownThread(parts, c)),
+  },
+];
+
+async function listThreads({ service: { storage } }: Parts, c: Exchange): Promise<Run[]> {
+  const { status, limit } = checked(listQuerySchema, c.req.query(), "query");
+  const { userId, approver } = c.var.caller;
+  const filter = { statuses: status && [status], userId: approver ? undefined : userId, served: true, limit };
+  const journals = await Promise.all((await storage.threads(filter)).map(({ id }) => Journal.read(storage, id)));
+  // A thread may have moved on, or been deleted, since the index was read.
+  return journals
+    .filter(({ runs }) => runs.length > 0)
+    .map(({ threadId, run }) => viewRun(threadId, run, true))
+    .filter((run) => !status || run.status === status);
+}
