@@ -1,0 +1,91 @@
+import { type ReactNode, useCallback, useEffect, useMemo } from "react";
+import { visible } from "../cli/visible.js";
+import type { Me } from "../server/api.js";
+import { setKey, threadLink, useKey, useOpenThread } from "./address.js";
+import { type Client, createClient, Refusal } from "./client.js";
+import { GoalForm } from "./goal-form.js";
+import icon from "./icon.svg";
+import { Inbox } from "./inbox.js";
+import { useLoaded, useOnScreen } from "./loading.js";
+import { Problem } from "./notices.js";
+import { SignIn } from "./sign-in.js";
+import { Thread } from "./thread.js";
+
+const INBOX_EVERY_MS = 4000;
+
+const isBadKey = (error: unknown): boolean => error instanceof Refusal && error.status === 401;
+
+export function App(): ReactNode {
+  const key = useKey();
+  return key ? <Session key={key} apiKey={key} /> : <SignIn />;
+}
+
+function Session({ apiKey }: { apiKey: string }): ReactNode {
+  const client = useMemo(() => createClient(apiKey), [apiKey]);
+  const { value: me, error } = useLoaded(client.me);
+  useEffect(() => {
+    if (isBadKey(error)) setKey(null);
+  }, [error]);
+  if (me) return <Desk client={client} me={me} />;
+  return (
+    <main className="sign-in">
+      <Problem error={error} />
+    </main>
+  );
+}
+
+function Desk({ client, me }: { client: Client; me: Me }): ReactNode {
+  const open = useOpenThread();
+  const onScreen = useOnScreen();
+  // Asked for apart, so that an old thread that waits is not pushed out by newer ones.
+  const lists = useLoaded(useCallback(() => Promise.all([client.threads("waiting"), client.threads()]), [client]));
+  const { reload, error } = lists;
+  const [waiting = [], recent = []] = lists.value ?? [];
+  useEffect(() => {
+    const timer = setInterval(reload, onScreen ? INBOX_EVERY_MS : 8 * INBOX_EVERY_MS);
+    return () => clearInterval(timer);
+  }, [reload, onScreen]);
+  useEffect(() => {
+    if (isBadKey(error)) setKey(null);
+  }, [error]);
+
+  async function start(goal: string, agent: string): Promise<void> {
+    location.hash = threadLink((await client.start(goal, agent)).threadId);
+  }
+
+  return (
+    <div className={open ? "desk has-thread" : "desk"}>
+      <title>{waiting.length > 0 ? `(${waiting.length}) Countersign` : "Countersign"}</title>
+      <header className="top">
+        <a href="#home" className="brand">
+          <img src={icon} alt="" /> Countersign
+        </a>
+        <span className="muted">
+          {visible(me.userId)}
+          {me.approver && " · approver"}
+        </span>
+        <button type="button" className="quiet" onClick={() => setKey(null)}>
+          Sign out
+        </button>
+      </header>
+      <main>
+        {open ? (
+          <Thread key={open} id={open} client={client} me={me} onChange={reload} />
+        ) : (
+          <section className="home">
+            <h1>What should be done?</h1>
+            <p className="muted">You will see the plan first. Nothing is changed until you approve it.</p>
+            <GoalForm label="Goal" agents={me.agents} onSubmit={start} />
+          </section>
+        )}
+      </main>
+      <nav aria-label="Threads">
+        <a href="#home" className="button new-goal">
+          New goal
+        </a>
+        <Problem error={error} />
+        {lists.value && <Inbox waiting={waiting} recent={recent} open={open} />}
+      </nav>
+    </div>
+  );
+}

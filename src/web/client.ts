@@ -1,0 +1,88 @@
+import type { Decision, Run } from "../run/contract.js";
+import type { Me, ThreadContext } from "../server/api.js";
+import type { Trace } from "../threads/tracing-types.js";
+
+/** The server's answer was no. */
+export class Refusal extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const MOST_LISTED = 100;
+
+/** The HTTP API, as one user. */
+export interface Client {
+  me(): Promise<Me>;
+  threads(status?: Run["status"]): Promise<Run[]>;
+  start(goal: string, agent: string): Promise<Run>;
+  thread(id: string): ThreadClient;
+}
+
+export interface ThreadClient {
+  run(): Promise<Run>;
+  context(): Promise<ThreadContext>;
+  trace(): Promise<Trace>;
+  file(path: string): Promise<Blob>;
+  check(decision: Decision): Promise<unknown>;
+  decide(decision: Decision): Promise<Run>;
+  cancel(): Promise<Run>;
+  resume(): Promise<Run>;
+  followUp(goal: string): Promise<Run>;
+  /** Gives the id of each event after `lastId`, until the server closes the stream. */
+  eventIds(lastId: string | undefined, signal: AbortSignal): AsyncGenerator<string>;
+}
+
+export function createClient(key: string): Client {
+  async function send(path: string, init: RequestInit = {}): Promise<Response> {
+    const headers = { ...init.headers, authorization: `Bearer ${key}` };
+    const response = await fetch(`v1/${path}`, { ...init, headers, cache: "no-store" }).catch((cause) => {
+      throw new Error("The server cannot be reached. Check that it is running.", { cause });
+    });
+    if (response.ok) return response;
+    const body = await response.json().catch(() => undefined);
+    throw new Refusal(response.status, body?.error?.message ?? `The server answered ${response.status}.`);
+  }
+  const get = async <T>(path: string): Promise<T> => (await send(path)).json();
+  const post = async <T>(path: string, body: object = {}): Promise<T> => {
+    const headers = { "content-type": "application/json" };
+    return (await send(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
+  };
+
+  return {
+    me: () => get("me"),
+    threads: (status) => get(`threads?limit=${MOST_LISTED}${status ? `&status=${status}` : ""}`),
+    start: (goal, agent) => post("threads", { goal, agent }),
+    thread(id): ThreadClient {
+      const at = `threads/${encodeURIComponent(id)}`;
+      return {
+        run: () => get(at),
+        context: () => get(`${at}/context`),
+        trace: () => get(`${at}/trace?detail=outline`),
+        file: async (path) => (await send(`${at}/files?${new URLSearchParams({ path })}`)).blob(),
+        check: (decision) => post(`${at}/decisions/check`, decision),
+        decide: (decision) => post(`${at}/decisions`, decision),
+        cancel: () => post(`${at}/cancel`),
+        resume: () => post(`${at}/resume`),
+        followUp: (goal) => post(`${at}/runs`, { goal }),
+        async *eventIds(lastId, signal): AsyncGenerator<string> {
+          const { body } = await send(`${at}/events`, { signal, headers: lastId ? { "last-event-id": lastId } : {} });
+          if (body) yield* idsIn(body.pipeThrough(new TextDecoderStream()).getReader());
+        },
+      };
+    },
+  };
+}
+
+async function* idsIn(reader: ReadableStreamDefaultReader<string>): AsyncGenerator<string> {
+  let open = "";
+  for (let read = await reader.read(); !read.done; read = await reader.read()) {
+    const lines = (open + read.value).split("\n");
+    // Only the start of a line can be an id, so a long event is never held whole.
+    open = lines.pop()?.slice(0, 40) ?? "";
+    for (const line of lines) if (line.startsWith("id:")) yield line.slice(3).trim();
+  }
+}

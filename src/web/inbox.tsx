@@ -1,0 +1,57 @@
+import type { ReactNode } from "react";
+import { visible } from "../cli/visible.js";
+import type { Request, Run } from "../run/contract.js";
+import { threadLink } from "./address.js";
+import { MOST_LISTED } from "./client.js";
+import { Status } from "./notices.js";
+import { moment } from "./text.js";
+
+const WANTED: Record<Request["kind"], string> = {
+  plan: "Plan to approve",
+  call: "Call to approve",
+  question: "Question",
+  doubt: "Call in doubt",
+};
+
+export function Inbox({ waiting, recent, open }: { waiting: Run[]; recent: Run[]; open: string | null }): ReactNode {
+  // A run asks while its other branches are still running, too.
+  const asking = new Map([...waiting, ...recent].map((run) => [run.threadId, run]));
+  const inbox = [...asking.values()].filter(({ pending }) => pending.length > 0);
+  const others = recent.filter(({ pending }) => pending.length === 0);
+  const row = ({ threadId, goal, status, pending: [first], updatedAt }: Run): ReactNode => (
+    <li key={threadId}>
+      <a href={threadLink(threadId)} aria-current={threadId === open ? "page" : undefined}>
+        <span className="goal">{visible(goal.slice(0, 200).replace(/\s+/g, " ") || threadId)}</span>
+        <span className="meta">
+          {first ? (
+            <span className="status" data-status="waiting">
+              {WANTED[first.kind]}
+            </span>
+          ) : (
+            <Status status={status} />
+          )}
+          <time dateTime={updatedAt}>{moment(updatedAt)}</time>
+        </span>
+      </a>
+    </li>
+  );
+  return (
+    <>
+      <section aria-label="Inbox">
+        <h2>
+          Waiting for you
+          {inbox.length > 0 && (
+            <span className="count">{`${inbox.length}${waiting.length >= MOST_LISTED ? "+" : ""}`}</span>
+          )}
+        </h2>
+        {inbox.length > 0 ? <ul>{inbox.map(row)}</ul> : <p className="muted">Nothing needs a decision.</p>}
+      </section>
+      {others.length > 0 && (
+        <section aria-label="Other threads">
+          <h2>Other threads</h2>
+          <ul>{others.map(row)}</ul>
+        </section>
+      )}
+    </>
+  );
+}

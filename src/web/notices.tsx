@@ -1,0 +1,25 @@
+import type { ReactNode } from "react";
+import { visibleLines } from "../cli/visible.js";
+import { messageOf } from "../errors.js";
+import type { RunStatus, StepState } from "../run/contract.js";
+
+export function Problem({ error }: { error: unknown }): ReactNode {
+  if (!error) return null;
+  return (
+    <p role="alert" className="notice problem">
+      {visibleLines(messageOf(error))}
+    </p>
+  );
+}
+
+export function Status({
+  status,
+  progress,
+}: { status: RunStatus | StepState["status"] } & Pick<StepState, "progress">): ReactNode {
+  return (
+    <span className="status" data-status={status}>
+      {status}
+      {progress && ` ${progress.done}/${progress.total}${progress.failed > 0 ? `, ${progress.failed} failed` : ""}`}
+    </span>
+  );
+}

@@ -1,0 +1,17 @@
+import type { ReactNode } from "react";
+import type { Step } from "../../plan/schema.js";
+import type { Access } from "../../run/contract.js";
+import { EFFECT_WORDS, gravestEffect, targetOf } from "./facts.js";
+
+export function EffectBadge({ step, access }: { step: Step; access: Access[] }): ReactNode {
+  const effect = gravestEffect(access);
+  if (!effect && (step.tool || Object.keys(step.allow ?? {}).length > 0)) return null;
+  return (
+    <span className="effect">
+      <span className="badge" data-effect={effect}>
+        {effect ? EFFECT_WORDS[effect] : "thinks"}
+      </span>
+      <span className="target">{targetOf(step, access)}</span>
+    </span>
+  );
+}

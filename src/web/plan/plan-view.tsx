@@ -1,0 +1,156 @@
+import { lazy, type ReactNode, Suspense } from "react";
+import { visible, visibleLines } from "../../cli/visible.js";
+import { asText, type JsonObject, own } from "../../json.js";
+import type { Step } from "../../plan/schema.js";
+import type { PlanRequest, Run, StepState } from "../../run/contract.js";
+import { Status } from "../notices.js";
+import { CallsTable } from "../requests/calls-table.js";
+import { counted, exact } from "../text.js";
+import { EffectBadge } from "./effect-badge.js";
+import { FactList } from "./fact-list.js";
+import { changedFacts, type Fact, gravestEffect, stepFacts } from "./facts.js";
+
+const PlanGraph = lazy(() => import("./plan-graph.js"));
+
+const MOST_OUTPUT = 4000;
+const OUTCOMES = { succeeded: "succeeded", failed: "failed", unknown: "may or may not have happened" };
+
+/** A `plan` request, or the plan in force. */
+export type ShownPlan = Pick<PlanRequest, "plan" | "access"> & Partial<PlanRequest>;
+
+export function PlanView({ shown, run }: { shown: ShownPlan; run: Run }): ReactNode {
+  const { plan, reason, diff, finished } = shown;
+  // A proposed step may bear the id of one that failed, and must not be shown with that one's state.
+  const states = finished
+    ? Object.fromEntries(Object.entries(run.steps).filter(([id]) => finished.includes(id)))
+    : run.steps;
+  const around: Fact[] = [
+    ...(plan.goal && plan.goal !== run.goal ? [{ label: "goal", text: visibleLines(plan.goal) }] : []),
+    ...Object.entries(plan.inputs ?? {}).map(([name, input]) => ({ label: `input ${name}`, text: exact(input) })),
+    ...(plan.answer === undefined ? [] : [{ label: "answer", text: visibleLines(plan.answer) }]),
+  ];
+  return (
+    <>
+      {reason && (
+        <p className="notice">
+          <strong>Why: </strong>
+          {visibleLines(reason)}
+        </p>
+      )}
+      <Suspense fallback={<div className="graph" />}>
+        <PlanGraph shown={shown} states={states} />
+      </Suspense>
+      <ol className="steps">
+        {plan.steps.map((step) => (
+          <StepItem key={step.id} step={step} shown={shown} state={own(states, step.id)} />
+        ))}
+        {diff?.removed.map(({ id, title }) => (
+          <li key={id} className="step-head entry" aria-label={`Step ${id}`}>
+            <del>
+              {visible(title ?? "")} <code>{visible(id)}</code>
+            </del>
+            <span className="badge" data-change="removed">
+              removed
+            </span>
+          </li>
+        ))}
+      </ol>
+      {around.length > 0 && <FactList facts={around} />}
+      <CallsMade made={shown.made ?? []} />
+    </>
+  );
+}
+
+function StepItem({ step, shown, state }: { step: Step; shown: ShownPlan; state?: StepState }): ReactNode {
+  const access = own(shown.access, step.id) ?? [];
+  const before = shown.diff?.changed.find(({ after }) => after.id === step.id)?.before;
+  const change = before ? "changed" : shown.diff?.added.some(({ id }) => id === step.id) && "added";
+  const isFinished = shown.finished?.includes(step.id);
+  const factsOf = (version: Step): Fact[] => [
+    ...(before && before.title !== step.title ? [{ label: "title", text: visible(version.title ?? "") }] : []),
+    ...stepFacts(version, access),
+  ];
+  const output = state?.output === undefined ? "" : asText(state.output);
+  return (
+    <li aria-label={`Step ${step.id}`}>
+      <details id={`step-${step.id}`} className="entry" open={(shown.kind === "plan" && !isFinished) || !!state?.error}>
+        <summary className="step-head">
+          <strong>{visible(step.title ?? step.id)}</strong>
+          {step.title && <code className="muted">{visible(step.id)}</code>}
+          {change && (
+            <span className="badge" data-change={change}>
+              {change}
+            </span>
+          )}
+          <span className="grow" />
+          <EffectBadge step={step} access={access} />
+          {isFinished ? (
+            <span className="muted">finished, and will not run again</span>
+          ) : (
+            state && <Status {...state} />
+          )}
+        </summary>
+        {shown.repeats?.includes(step.id) && (
+          <p className="notice problem">Repeats a call that was already made, listed below.</p>
+        )}
+        {state?.error && <p className="notice problem">{visibleLines(state.error)}</p>}
+        <FactList facts={before ? changedFacts(factsOf(before), factsOf(step)) : factsOf(step)} />
+        {output && (
+          <FactList
+            facts={[
+              {
+                label: output.length > MOST_OUTPUT ? "result begins" : "result",
+                text: visibleLines(output.slice(0, MOST_OUTPUT)),
+                look: "code",
+              },
+            ]}
+          />
+        )}
+      </details>
+    </li>
+  );
+}
+
+function CallsMade({ made }: Pick<PlanRequest, "made">): ReactNode {
+  if (made.length === 0) return null;
+  const groups = new Map<string, JsonObject[]>();
+  for (const { tool, stepId, outcome, args } of made) {
+    const heading = visible(`${tool} in ${stepId}: ${OUTCOMES[outcome]}`);
+    const calls = groups.get(heading) ?? [];
+    calls.push(args);
+    groups.set(heading, calls);
+  }
+  return (
+    <section className="made stack" aria-label="Already made">
+      <h3>Already made, and cannot be undone</h3>
+      {[...groups].map(([heading, calls]) => (
+        <div key={heading}>
+          <p>{heading}</p>
+          <CallsTable calls={calls} />
+        </div>
+      ))}
+    </section>
+  );
+}
+
+/** Stands by the buttons, so that the gravest steps are on the screen however long the plan is. */
+export function PlanSummary({ request: { plan, access, finished, repeats } }: { request: PlanRequest }): ReactNode {
+  const open = plan.steps.map(({ id }) => id).filter((id) => !finished.includes(id));
+  const having = (effect: string): string[] => open.filter((id) => gravestEffect(own(access, id) ?? []) === effect);
+  const grave = [
+    { lead: "Cannot be undone", effect: "once", ids: having("once") },
+    { lead: "Would happen again", effect: "once", ids: repeats },
+    { lead: "Writes", effect: "repeatable", ids: having("repeatable") },
+  ].filter(({ ids }) => ids.length > 0);
+  return (
+    <p className="plan-summary">
+      <span>{`${counted(open.length, "step")}${finished.length > 0 ? " left" : ""}${grave.length === 0 ? ", with no writes" : ""}`}</span>
+      {grave.map(({ lead, effect, ids }) => (
+        <span key={lead}>
+          <strong data-effect={effect}>{lead}:</strong> {visible(ids.slice(0, 5).join(", "))}
+          {ids.length > 5 && ` and ${ids.length - 5} more`}
+        </span>
+      ))}
+    </p>
+  );
+}

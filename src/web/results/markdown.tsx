@@ -1,0 +1,90 @@
+import { Component, type ComponentProps, createContext, type ReactNode, use, useEffect, useMemo } from "react";
+import ReactMarkdown from "react-markdown";
+import remarkGfm from "remark-gfm";
+import { visible, visibleLines } from "../../cli/visible.js";
+import { imageType, Picture, type Shelf } from "./picture.js";
+
+interface Source {
+  shelf: Shelf;
+  /** The file that the text is from. Its images are looked for beside it. */
+  path?: string;
+  onPicture?(path: string): void;
+}
+
+const SourceContext = createContext<Source | undefined>(undefined);
+
+interface Tree {
+  value?: string;
+  children?: Tree[];
+}
+
+/** Done on the parsed tree, since an entity such as `&#x202e;` is not a hidden character until then. */
+function revealHidden(node: Tree): void {
+  if (node.value) node.value = visibleLines(node.value);
+  node.children?.forEach(revealHidden);
+}
+
+/** The host is shown too, since a link's words can claim any other. */
+function Link({ href = "", children }: ComponentProps<"a">): ReactNode {
+  const url = URL.parse(href);
+  if (!url || !["http:", "https:", "mailto:"].includes(url.protocol)) return children;
+  return (
+    <a href={url.href} target="_blank" rel="noopener noreferrer">
+      {children}
+      {children !== href && <small> ({url.host || url.pathname})</small>}
+    </a>
+  );
+}
+
+function ownImage(src: string, { shelf, path = "" }: Source): string | undefined {
+  const addressOf = (file: string): URL => new URL(`workspace:/${encodeURI(file)}`);
+  const wanted = URL.parse(src, addressOf(path))?.href;
+  return shelf.files.find((file) => imageType(file.path) && addressOf(file.path).href === wanted)?.path;
+}
+
+function OwnImage({ src, alt = "" }: ComponentProps<"img">): ReactNode {
+  const source = use(SourceContext);
+  const path = source && typeof src === "string" ? ownImage(src, source) : undefined;
+  const onPicture = source?.onPicture;
+  useEffect(() => {
+    if (path) onPicture?.(path);
+  }, [path, onPicture]);
+  if (source && path) return <Picture shelf={source.shelf} path={path} alt={alt} />;
+  return <span className="badge">Image not loaded{alt && `: ${visible(alt)}`}</span>;
+}
+
+const COMPONENTS = { a: Link, img: OwnImage, h1: "h3", h2: "h4", h3: "h5", h4: "h6", h5: "h6" } as const;
+
+/** HTML in the text is shown as text, and the only images are those that the thread wrote. */
+export function Markdown({ text, ...source }: Source & { text: string }): ReactNode {
+  const body = useMemo(
+    () => (
+      <ReactMarkdown remarkPlugins={[remarkGfm]} rehypePlugins={[() => revealHidden]} components={COMPONENTS}>
+        {text}
+      </ReactMarkdown>
+    ),
+    [text],
+  );
+  return (
+    <div className="markdown">
+      <SourceContext value={source}>
+        <OrPlain key={text} text={text}>
+          {body}
+        </OrPlain>
+      </SourceContext>
+    </div>
+  );
+}
+
+/** Markdown that nests too deeply to render must not take the page down with it. */
+class OrPlain extends Component<{ text: string; children: ReactNode }, { failed: boolean }> {
+  override state = { failed: false };
+
+  static getDerivedStateFromError(): { failed: boolean } {
+    return { failed: true };
+  }
+
+  override render(): ReactNode {
+    return this.state.failed ? <pre>{visibleLines(this.props.text)}</pre> : this.props.children;
+  }
+}

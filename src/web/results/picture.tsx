@@ -1,0 +1,43 @@
+import { type ReactNode, useCallback, useEffect, useState } from "react";
+import { own } from "../../json.js";
+import type { ThreadContext } from "../../server/api.js";
+import type { ThreadClient } from "../client.js";
+import { useVersion } from "../loading.js";
+import { Problem } from "../notices.js";
+
+/** The files that a thread wrote. `version` changes when one may have been written again. */
+export interface Shelf {
+  thread: ThreadClient;
+  files: ThreadContext["files"];
+  version: string;
+}
+
+const IMAGE_TYPES = { svg: "image/svg+xml", png: "image/png" };
+
+export function imageType(path: string): string | undefined {
+  return own(IMAGE_TYPES, path.toLowerCase().split(".").at(-1) ?? "");
+}
+
+/** Always an `<img>`: a browser runs no script in one, and fetches nothing for it. */
+export function Picture({
+  shelf: { thread, version },
+  path,
+  alt,
+}: {
+  shelf: Shelf;
+  path: string;
+  alt: string;
+}): ReactNode {
+  const { value: bytes, error } = useVersion(
+    useCallback(() => thread.file(path), [thread, path]),
+    version,
+  );
+  const [url, setUrl] = useState<string>();
+  useEffect(() => {
+    if (!bytes) return;
+    const made = URL.createObjectURL(new Blob([bytes], { type: imageType(path) }));
+    setUrl(made);
+    return () => URL.revokeObjectURL(made);
+  }, [bytes, path]);
+  return url ? <img className="picture" src={url} alt={alt} /> : <Problem error={error} />;
+}

@@ -1,0 +1,96 @@
+import { type ReactNode, useState } from "react";
+import { visible } from "../../cli/visible.js";
+import type { Run } from "../../run/contract.js";
+import type { TraceSpan } from "../../threads/tracing-types.js";
+import type { ThreadClient } from "../client.js";
+import { useVersion } from "../loading.js";
+import { Problem } from "../notices.js";
+import { dollars, duration, usageText } from "../text.js";
+
+const FIRST_ROWS = 60;
+/** A person may take days. On the time axis a wait takes no more than this, so that the calls stay visible. */
+const LONGEST_GAP_MS = 250;
+
+type Span = Extract<TraceSpan, { type: "model" | "tool" | "request" }>;
+
+/** Gives the place of a time on an axis from which the stretches with no call under way are cut short. */
+function axisOf(spans: Span[], now: number): (ms: number) => number {
+  const cuts: { from: number; length: number }[] = [];
+  let busyUntil = 0;
+  for (const { atMs, ms } of [...spans.filter(({ type }) => type !== "request"), { atMs: now, ms: 0 }]) {
+    const length = atMs - busyUntil - LONGEST_GAP_MS;
+    if (length > 0) cuts.push({ from: busyUntil + LONGEST_GAP_MS / 2, length });
+    busyUntil = Math.max(busyUntil, atMs + (ms ?? 0));
+  }
+  const kept = (ms: number): number =>
+    cuts.reduce((at, cut) => at - Math.max(0, Math.min(ms - cut.from, cut.length)), ms);
+  const whole = kept(now) || 1;
+  return (ms) => (100 * kept(ms)) / whole;
+}
+
+function namesOf(span: Span): [what: string, where: string] {
+  if (span.type === "request") {
+    const decided = span.decision && `${span.decision.type} by ${span.by ?? "auto-approval"}`;
+    return [`${span.kind} request`, decided ?? "undecided"];
+  }
+  const where = `${span.stepId ?? span.actor}${span.index === undefined ? "" : ` #${span.index + 1}`}`;
+  return [span.type === "model" ? span.model : span.tool, span.status === "done" ? where : `${where} · ${span.status}`];
+}
+
+export function Waterfall({ thread, run }: { thread: ThreadClient; run: Run }): ReactNode {
+  const { value, error } = useVersion(thread.trace, `${run.updatedAt} ${run.status}`);
+  const [all, setAll] = useState(false);
+  const traced = value?.runs.find(({ runId }) => runId === run.runId)?.spans ?? [];
+  const spans = traced.filter((span) => span.type === "model" || span.type === "tool" || span.type === "request");
+  if (spans.length === 0) return <Problem error={error} />;
+  const end = spans.reduce((latest, { atMs, ms }) => Math.max(latest, atMs + (ms ?? 0)), 0);
+  const place = axisOf(spans, end);
+  return (
+    <section className="card" aria-label="Calls">
+      <div className="row">
+        <h2 className="grow">Calls</h2>
+        <span className="muted">{usageText(run.usage)}</span>
+      </div>
+      <table className="waterfall">
+        <thead>
+          <tr>
+            <th>Call</th>
+            <th>Timeline, with waits shortened</th>
+            <th>Time</th>
+            <th>Tokens in / out</th>
+            <th>Cost</th>
+          </tr>
+        </thead>
+        <tbody>
+          {[...spans.slice(0, all ? undefined : FIRST_ROWS).entries()].map(([at, span]) => {
+            const [what, where] = namesOf(span).map(visible);
+            const left = place(span.atMs);
+            const width = place(span.ms === null ? end : span.atMs + span.ms) - left;
+            const model = span.type === "model" ? span : undefined;
+            return (
+              <tr key={at} title={span.error && visible(span.error)}>
+                <th scope="row">
+                  {what} <span className="muted">{where}</span>
+                </th>
+                <td className="track">
+                  <i
+                    data-kind={span.error ? "failed" : span.type}
+                    style={{ marginLeft: `${left}%`, width: `${width}%` }}
+                  />
+                </td>
+                <td>{span.ms === null ? "…" : duration(span.ms)}</td>
+                <td>{model?.inputTokens !== undefined && `${model.inputTokens} / ${model.outputTokens}`}</td>
+                <td>{typeof model?.costUsd === "number" && dollars(model.costUsd)}</td>
+              </tr>
+            );
+          })}
+        </tbody>
+      </table>
+      {!all && spans.length > FIRST_ROWS && (
+        <button type="button" onClick={() => setAll(true)}>
+          Show all {spans.length}
+        </button>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,43 @@
+import { type ReactNode, useState } from "react";
+import { setKey } from "./address.js";
+import { createClient } from "./client.js";
+import icon from "./icon.svg";
+import { useAction } from "./loading.js";
+import { Problem } from "./notices.js";
+
+export function SignIn(): ReactNode {
+  const [typed, setTyped] = useState("");
+  const { busy, error, attempt } = useAction();
+  async function signIn(): Promise<void> {
+    const key = typed.trim();
+    if (/[^ -~]/.test(key)) throw new Error("That holds a character that no key has. Copy the key again.");
+    await createClient(key).me();
+    setKey(key);
+  }
+  return (
+    <main className="sign-in">
+      <form
+        className="card stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          void attempt(signIn);
+        }}
+      >
+        <h1 className="brand">
+          <img src={icon} alt="" /> Countersign
+        </h1>
+        <p className="muted">
+          Enter your key, or open the link that <code>countersign serve</code> printed.
+        </p>
+        <label>
+          Key
+          <input type="password" required value={typed} onChange={({ target }) => setTyped(target.value)} />
+        </label>
+        <Problem error={error} />
+        <button type="submit" className="primary" disabled={busy}>
+          Sign in
+        </button>
+      </form>
+    </main>
+  );
+}

@@ -1,0 +1,172 @@
+import { type ReactNode, useCallback, useEffect, useMemo, useRef, useState } from "react";
+import { visible, visibleLines } from "../cli/visible.js";
+import type { Run } from "../run/contract.js";
+import type { Me, ThreadContext } from "../server/api.js";
+import type { Client, ThreadClient } from "./client.js";
+import { GoalForm } from "./goal-form.js";
+import { pause, useAction, useLoaded, useOnScreen } from "./loading.js";
+import { Problem, Status } from "./notices.js";
+import { PlanView } from "./plan/plan-view.js";
+import { RequestCard } from "./requests/request-card.js";
+import { Files } from "./results/files.js";
+import { Markdown } from "./results/markdown.js";
+import type { Shelf } from "./results/picture.js";
+import { Waterfall } from "./results/waterfall.js";
+import { moment } from "./text.js";
+
+const RECONNECT_MS = 3000;
+
+const isOver = ({ status }: Run): boolean => !["running", "waiting", "stopped"].includes(status);
+
+/** Events only say when to look again: what is shown is always the server's own view of the run. */
+function useEvents(thread: ThreadClient, runId: string | undefined, onEvent: () => void): void {
+  const onScreen = useOnScreen();
+  const lastId = useRef<string>(undefined);
+  useEffect(() => {
+    if (!onScreen || !runId) return;
+    const leaving = new AbortController();
+    async function follow(): Promise<void> {
+      for await (lastId.current of thread.eventIds(lastId.current, leaving.signal)) onEvent();
+    }
+    void (async () => {
+      while (!leaving.signal.aborted) {
+        await follow().catch(onEvent);
+        await pause(RECONNECT_MS);
+      }
+    })();
+    return () => leaving.abort();
+  }, [thread, runId, onEvent, onScreen]);
+}
+
+export function Thread({
+  id,
+  client,
+  me,
+  onChange,
+}: {
+  id: string;
+  client: Client;
+  me: Me;
+  onChange(): void;
+}): ReactNode {
+  const thread = useMemo(() => client.thread(id), [client, id]);
+  const load = useCallback(async () => ({ run: await thread.run(), context: await thread.context() }), [thread]);
+  const { value, error, reload } = useLoaded(load);
+  useEvents(thread, value?.run.runId, reload);
+  const standing = value && [value.run.status, ...value.run.pending.map((request) => request.id)].join();
+  useEffect(() => {
+    if (standing) onChange();
+  }, [standing, onChange]);
+  return (
+    <article className="thread">
+      <a href="#home" className="back">
+        ← Inbox
+      </a>
+      <Problem error={error} />
+      {value && <RunView {...value} thread={thread} me={me} reload={reload} />}
+    </article>
+  );
+}
+
+interface Props {
+  run: Run;
+  context: ThreadContext;
+  thread: ThreadClient;
+  me: Me;
+  reload(): void;
+}
+
+function RunView({ run, context, thread, me, reload }: Props): ReactNode {
+  const heading = useRef<HTMLHeadingElement>(null);
+  const toTop = useCallback(() => {
+    heading.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, []);
+  useEffect(toTop, []);
+  const settled = Object.values(run.steps).filter(({ status }) => status === "done" || status === "failed").length;
+  const shelf: Shelf = { thread, files: context.files, version: `${run.runId} ${run.status} ${settled}` };
+  const isMine = context.userId === me.userId;
+  const details = [run.threadId, me.agents.length > 1 && `agent ${context.agent}`, !isMine && `for ${context.userId}`];
+  const acted = (): void => {
+    reload();
+    toTop();
+  };
+  return (
+    <>
+      <header>
+        <h1 ref={heading} tabIndex={-1} className={run.goal.length > 160 ? "long" : undefined}>
+          {visibleLines(run.goal || "A plan with no goal")}
+        </h1>
+        <div className="row">
+          <span role="status">
+            <Status status={run.status} />
+          </span>
+          <span className="muted grow">{visible([...details, moment(run.startedAt)].filter(Boolean).join(" · "))}</span>
+          {!isOver(run) && <RunControls key={run.runId} run={run} thread={thread} onDone={acted} />}
+        </div>
+      </header>
+      <Problem error={run.error?.message} />
+      {run.status === "running" && !run.plan && <p className="card muted">Making a plan…</p>}
+      {run.pending.map((request) => (
+        <RequestCard key={`${run.runId} ${request.id}`} request={request} run={run} thread={thread} onDecided={acted} />
+      ))}
+      {run.answer && (
+        <section className="card" aria-label="Answer">
+          <h2>Answer</h2>
+          <Markdown text={run.answer} shelf={shelf} />
+        </section>
+      )}
+      {context.files.length > 0 && <Files shelf={shelf} />}
+      {run.plan && run.plan.steps.length > 0 && !run.pending.some(({ kind }) => kind === "plan") && (
+        <section className="card" aria-label="Plan">
+          <h2>Plan {run.plan.revision}</h2>
+          <PlanView shown={{ plan: run.plan, access: context.access }} run={run} />
+        </section>
+      )}
+      <Waterfall thread={thread} run={run} />
+      {context.earlier.length > 0 && (
+        <section className="card" aria-label="Earlier goals">
+          <h2>Earlier goals</h2>
+          {context.earlier.map(({ runId, goal, status, answer }) => (
+            <details key={runId} className="entry">
+              <summary>
+                <span className="grow">{visible(goal)}</span> <Status status={status} />
+              </summary>
+              <Markdown text={answer ?? "No answer."} shelf={shelf} />
+            </details>
+          ))}
+        </section>
+      )}
+      {isOver(run) && isMine && (
+        <GoalForm label="Follow-up goal" agents={[]} onSubmit={(goal) => thread.followUp(goal).then(acted)} />
+      )}
+    </>
+  );
+}
+
+function RunControls({ run, thread, onDone }: Pick<Props, "run" | "thread"> & { onDone(): void }): ReactNode {
+  const [asking, setAsking] = useState(false);
+  const { busy, error, attempt } = useAction();
+  const act = (work: () => Promise<Run>): Promise<void> => attempt(() => work().then(onDone));
+  return (
+    <>
+      {run.status === "stopped" && (
+        <button type="button" className="primary" disabled={busy} onClick={() => act(thread.resume)}>
+          Resume
+        </button>
+      )}
+      <button type="button" className="quiet" aria-expanded={asking} onClick={() => setAsking(!asking)}>
+        {asking ? "Keep the run" : "Cancel run"}
+      </button>
+      {asking && (
+        <div className="notice row whole">
+          <span className="grow">A cancelled run cannot be resumed. What it has done stays done.</span>
+          <button type="button" className="danger" disabled={busy} onClick={() => act(thread.cancel)}>
+            Cancel for good
+          </button>
+        </div>
+      )}
+      <Problem error={error} />
+    </>
+  );
+}
