@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { InMemoryStore } from "@langchain/langgraph";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { runSuite } from "../src/eval/evaluating.js";
 import { readSuite, selectTasks } from "../src/eval/suite.js";
@@ -162,6 +163,14 @@ describe("a run with nobody watching", () => {
     expect(sent).toHaveLength(1);
   });
 
+  test("keeps what it remembers out of the user's store", async () => {
+    const store = new InMemoryStore();
+    const planner = plan([step("remember", { text: "The user likes tea." })]);
+    const settings = { options: { memory: { store, experience: true } }, allowed: ["remember"] };
+    expect((await evaluate(oneTask({ called: "remember" }), { planner }, settings)).summary.passed).toBe(1);
+    expect(await store.listNamespaces()).toEqual([]);
+  });
+
   test("holds a revision to the same rule", async () => {
     const { tool, sent } = mailer();
     const script = {
@@ -190,7 +199,8 @@ describe("a suite's faults", () => {
     [`${head}${sound}    folder: nowhere`, /line 5: .*no folder "nowhere"/],
     [`${head}${sound}  - id: a\n    goal: Go.\n${sound}`, /line 5: .*used twice/],
     [`${head}\tx: 1`, /suite is not valid YAML.*line 4/s],
-    ["", /line 1: the suite/],
+    ["", /line 1: the suite: .*The keys are: tasks/],
+    [`tasks:\n  - id: a\n${sound}`, /line 2: .*goal: it is missing/],
   ])("%j is refused with its line", (text, message) => {
     expect(() => read(text)).toThrow(message);
   });

@@ -5,7 +5,7 @@ import { openRuntime } from "../graph/runtime.js";
 import { didYouMean } from "../suggest.js";
 import type { Task } from "./suite.js";
 import { type Summary, summarize, summarizeByTag } from "./summary.js";
-import { runTrial, type Trial, type TrialSettings } from "./trial.js";
+import { isolated, runTrial, type Trial, type TrialSettings } from "./trial.js";
 
 export interface Contender {
   name: string;
@@ -54,7 +54,7 @@ export async function runSuite(tasks: Task[], contenders: Contender[], settings:
 async function checkNames(tasks: Task[], contenders: Contender[], allowed: readonly string[]): Promise<void> {
   const known: string[] = [];
   for (const { name, options } of contenders) {
-    const runtime = await openRuntime({ ...options, workspace: ".", storage: ":memory:" });
+    const runtime = await openRuntime(isolated(options, "."));
     known.push(...runtime.tools.keys());
     await runtime.close();
     if (runtime.models || options.planner) continue;

@@ -21,11 +21,14 @@ function fields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z
     error: (issue) =>
       issue.code === "unrecognized_keys"
         ? `"${issue.keys[0]}" is unknown.${didYouMean(issue.keys[0] ?? "", known) || ` The keys are: ${known.join(", ")}.`}`
-        : undefined,
+        : `give keys and values. The keys are: ${known.join(", ")}.`,
   });
 }
 
-const words = z.string("give text, in quotes if it looks like a number").trim().min(1, "give some text");
+const words = z
+  .string({ error: ({ input }) => ((input ?? "") === "" ? "it is missing" : "give text, in quotes") })
+  .trim()
+  .min(1, "give some text");
 const name = z
   .string("give a name that starts with a letter")
   .regex(/^[\p{L}\p{N}_-]{1,64}$/u, "use 1 to 64 letters, digits, _ or -");

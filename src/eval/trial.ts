@@ -38,7 +38,7 @@ export async function runTrial(task: Task, options: Options, settings: TrialSett
   const workspace = await mkdtemp(join(tmpdir(), "countersign-eval-"));
   try {
     await furnish(workspace, task, suiteFolder);
-    const engine = await openEngine({ ...options, workspace, storage: ":memory:" });
+    const engine = await openEngine(isolated(options, workspace));
     try {
       const began = performance.now();
       const { run, unanswered } = await runUnattended(engine, task.goal, allowed, signal);
@@ -60,6 +60,11 @@ export async function runTrial(task: Task, options: Options, settings: TrialSett
   } finally {
     await rm(workspace, { recursive: true, force: true });
   }
+}
+
+/** The options, less every place where the user's own files, threads and memories are kept. */
+export function isolated({ memory, ...options }: Options, workspace: string): Options {
+  return { ...options, workspace, storage: ":memory:", memory: memory && { ...memory, store: undefined } };
 }
 
 async function furnish(workspace: string, { id, folder, files }: Task, suiteFolder: string): Promise<void> {
