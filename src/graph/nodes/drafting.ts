@@ -17,6 +17,10 @@ const EXPLORE_TURNS = 6;
 const MEND_TURNS = 4;
 const FILES_SHOWN = 60;
 
+/** Said last, since a small model answers the goal itself when that is the last thing it reads. */
+const CLOSING = "When you know enough, hand in the plan by calling submit_plan.";
+const NOT_A_CALL = `That was text, so nothing was handed in. Call submit_plan with {"steps": [{"id": ..., "tool": ..., "args": {...}}]}, or with no steps and the "answer".`;
+
 /** Has the model write a plan, after a look at the workspace if it wants one. The planner and the replanner both do this. */
 export function draftPlan(
   work: Work,
@@ -51,15 +55,13 @@ export function draftPlan(
     scope: scopeKey({ actor, revision: session.run.plans.length + 1 }),
     tier: "strong",
     system: planningSystem(actor, runtime),
-    prompt: async (room) => [await surroundings(work, room * 0.15), await situation(room * 0.85)].join("\n\n"),
+    prompt: async (room) => [await surroundings(work, room * 0.15), await situation(room * 0.85), CLOSING].join("\n\n"),
     tools: runtime.explore.map((tool) => ({ tool })),
     judge: () => ({ breach: () => undefined, concern: () => undefined }),
     finishers: [{ spec, accept }],
     acceptText(text) {
       const written = objectInText(text, ["steps", "answer"]);
-      return written
-        ? accept(written)
-        : { status: "mend", problem: `Call submit_plan: with "steps", or with no steps and the "answer".` };
+      return written ? accept(written) : { status: "mend", problem: NOT_A_CALL };
     },
     toolTurns: EXPLORE_TURNS,
     maxTurns: EXPLORE_TURNS + MEND_TURNS,
