@@ -5,13 +5,16 @@ import { STORAGE_DOWN } from "./refusals.js";
 import type { Service } from "./service.js";
 
 const ABSOLUTE_PATH = /(?<=^|[\s"'(])(?:file:\/\/|[A-Za-z]:)?[/\\][^\s"',)]+/g;
-const STACK = /\n\s+at .*/g;
+const STACK = /\n +at .*:\d+:\d+\)?$/gm;
+/** Plans and arguments are what a person signs, and outputs are data: they go out exactly as they are. */
+const EXACT = new Set(["plan", "args", "access", "diff", "decision", "output", "value", "functions"]);
+/** An error, and the texts that may quote one. */
+const QUOTING = new Set(["error", "feedback", "reason", "content"]);
 
 /** Gives the JSON for a caller. Errors are written for the person at the machine, so they lose its paths here. */
 export function publicJson({ agents, storage }: Service): (value: unknown) => string {
   const workspaces = [...agents.values()].map(({ runtime }) => runtime.workspaceOf({ userId: DEFAULT_USER }).root);
   const folders = [...workspaces, storage.folder ?? sep, process.cwd()]
-    // A folder as short as /app would match ordinary text, such as a URL's path, without its separator.
     .filter((folder) => dirname(folder) !== folder)
     .map((folder) => folder + sep)
     .sort((a, b) => b.length - a.length);
@@ -24,8 +27,6 @@ export function publicJson({ agents, storage }: Service): (value: unknown) => st
     return fromMachine ? plain(message).replace(ABSOLUTE_PATH, "…") : plain(message);
   }
 
-  // Plans and arguments are what a person signs, and outputs are data: they go out exactly as they are.
-  const EXACT = new Set(["plan", "pending", "args", "output", "decision", "request", "reply", "value", "access"]);
   function cleaned(value: unknown): unknown {
     if (Array.isArray(value)) return value.map(cleaned);
     if (!isRecord(value)) return value;
@@ -35,9 +36,9 @@ export function publicJson({ agents, storage }: Service): (value: unknown) => st
     if (key === "steps" && isRecord(value)) {
       return Object.fromEntries(Object.entries(value).map(([id, state]) => [id, cleaned(state)]));
     }
-    if (key !== "error") return EXACT.has(key) ? value : cleaned(value);
-    if (typeof value === "string") return plain(value);
-    return isRecord(value) ? { ...value, message: messageFor(value.code, String(value.message)) } : value;
+    if (typeof value === "string") return QUOTING.has(key) ? plain(value) : value;
+    if (key === "error" && isRecord(value)) return { ...value, message: messageFor(value.code, String(value.message)) };
+    return EXACT.has(key) ? value : cleaned(value);
   }
   return (value) => JSON.stringify(cleaned(value));
 }
