@@ -14,7 +14,6 @@ import { didYouMean } from "../suggest.js";
 import { prepareNewRun, prepareResume } from "../threads/advancing.js";
 import type { RunOptions, StartInput } from "../threads/orchestrator-types.js";
 import { Runner } from "../threads/runner.js";
-import { LISTINGS_FACT } from "../tools/mcp/listing.js";
 
 /** The agent that the top level of the config describes. */
 export const DEFAULT_AGENT = "default";
@@ -81,10 +80,7 @@ export class Service {
   /** Stores a new run. */
   async start({ agent, ownFolder, autoApprove, ...input }: Submission): Promise<Run> {
     const { runtime, runner } = this.agent(agent);
-    const { journal, open: begin } = await prepareNewRun(runtime, input, {}, { agent, ownFolder, autoApprove });
-    // A replay starts no MCP server, so it takes their tools from the journal.
-    const listed: Entry[] = runtime.listings ? [{ type: "fact", key: LISTINGS_FACT, value: runtime.listings }] : [];
-    const open = (): Entry[] => [...begin(), ...listed];
+    const { journal, open } = await prepareNewRun(runtime, input, {}, { agent, ownFolder, autoApprove });
     // The runner of a cancelled run may still be recording, and its entries must not land in the next run.
     if (journal.runs.length > 0) await runner.holding(journal, (session) => session.write(open));
     else await journal.write(open);
