@@ -13,7 +13,7 @@ const QUIET_MS = 30_000;
 export function worker(program: Command): void {
   program
     .command("worker")
-    .description("Run the threads that `serve` accepts, with Postgres and Redis")
+    .description("run the threads that `serve` accepts, with Postgres and Redis")
     .action((_flags, command: Command) => work(command.optsWithGlobals<SharedFlags>()));
 }
 
