@@ -45,7 +45,7 @@ export async function* checkUp(flags: SharedFlags): AsyncGenerator<Check> {
   const options: Options = given;
   const isValid = (part: Options): boolean => optionsSchema.safeParse(part).success;
 
-  if (isValid({ storage: options.storage })) yield await check("storage", () => checkStorage(storageLocation(options)));
+  if (isValid({ storage: options.storage })) yield await check("storage", () => checkStorage(options));
   if (isValid({ model: options.model, models: options.models })) yield* checkModels(options);
 
   const served: Tool[] = [];
@@ -65,14 +65,20 @@ export async function* checkUp(flags: SharedFlags): AsyncGenerator<Check> {
   if (complete) yield await check("tools", async () => ok([...(await equip(options, served)).tools.keys()].join(", ")));
 }
 
-async function checkStorage(location: string): Promise<Finding> {
+async function checkStorage(options: Options): Promise<Finding> {
+  const location = storageLocation(options);
   const storage = await openStorage(location);
   try {
     const id = `doctor-${randomUUID()}`;
     await storage.threads({ limit: 1 });
     await storage.putBlob(id, "probe", new Uint8Array(1));
     await storage.delete(id);
-    return ok(location === ":memory:" ? "In memory." : `${storage.folder ?? "The database"} can be read and written.`);
+    const { store, embeddings } = options.memory || {};
+    if (storage.database && embeddings && !store) {
+      await (await import("../memory/postgres-schema.js")).enableVectors(storage.database);
+      return ok("Postgres can be read and written, and has pgvector.");
+    }
+    return ok(location === ":memory:" ? "In memory." : `${storage.folder ?? "Postgres"} can be read and written.`);
   } finally {
     await storage.close();
   }

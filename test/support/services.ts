@@ -1,4 +1,4 @@
-import { execFile, execFileSync, spawn } from "node:child_process";
+import { type ChildProcess, execFile, execFileSync, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, rmSync } from "node:fs";
@@ -87,7 +87,7 @@ export async function startPostgres() {
 /** A private Redis, which the caller must `stop`. It saves nothing, so `restart` also empties it. */
 export async function startRedis() {
   const port = await freePort();
-  let server;
+  let server: ChildProcess;
   async function up() {
     const flags = ["--port", String(port), "--bind", "127.0.0.1", "--save", ""];
     server = spawn(join(services.services, "redis-server"), flags, { stdio: ["ignore", "pipe", "inherit"] });

@@ -2,6 +2,7 @@ import type { RunnableConfig } from "@langchain/core/runnables";
 import type { Checkpoint, CheckpointMetadata, CheckpointTuple } from "@langchain/langgraph";
 import { PostgresSaver } from "@langchain/langgraph-checkpoint-postgres";
 import type { Database } from "./database.js";
+import { escapeText, unescapeText } from "./text.js";
 
 const PUT = `
   WITH fence AS MATERIALIZED (SELECT WHERE countersign.may_write($1, $2)),
@@ -48,13 +49,17 @@ class FencedSaver extends PostgresSaver {
   }
 
   override async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
-    return this.#database.retrying(() => super.getTuple(config));
+    const tuple = await this.#database.retrying(() => super.getTuple(renamed(config, escapeText)));
+    return tuple && asGiven(tuple);
   }
 
-  override async *list(...query: Parameters<PostgresSaver["list"]>): AsyncGenerator<CheckpointTuple> {
+  override async *list(
+    config: RunnableConfig,
+    options?: Parameters<PostgresSaver["list"]>[1],
+  ): AsyncGenerator<CheckpointTuple> {
     yield* await this.#database.retrying(async () => {
       const tuples: CheckpointTuple[] = [];
-      for await (const tuple of super.list(...query)) tuples.push(tuple);
+      for await (const tuple of super.list(renamed(config, escapeText), options)) tuples.push(asGiven(tuple));
       return tuples;
     });
   }
@@ -66,10 +71,10 @@ class FencedSaver extends PostgresSaver {
     versions: Checkpoint["channel_versions"],
   ): Promise<RunnableConfig> {
     const { thread_id, checkpoint_ns = "", checkpoint_id: parent } = config.configurable ?? {};
-    const token = this.#taken.get(thread_id);
+    const token = this.#taken.get(String(thread_id));
     const blobs = await this._dumpBlobs(thread_id, checkpoint_ns, checkpoint.channel_values, versions);
     await this.#database.query(PUT, [
-      ...[thread_id, token, checkpoint_ns, checkpoint.id, parent],
+      ...[escapeText(String(thread_id)), token, checkpoint_ns, checkpoint.id, parent],
       this._dumpCheckpoint(checkpoint),
       await this._dumpMetadata(metadata),
       ...[2, 3, 4, 5].map((column) => blobs.map((blob) => blob[column])),
@@ -84,18 +89,18 @@ class FencedSaver extends PostgresSaver {
     path = "",
   ): Promise<void> {
     const { thread_id, checkpoint_ns = "", checkpoint_id } = config.configurable ?? {};
-    const token = this.#taken.get(thread_id);
+    const token = this.#taken.get(String(thread_id));
     const dumped = await this._dumpWrites(thread_id, checkpoint_ns, checkpoint_id, task, writes, path);
     // One statement may not write a row twice.
     const rows = [...new Map(dumped.map((row) => [row[5], row])).values()];
     await this.#database.query(PUT_WRITES, [
-      ...[thread_id, token, checkpoint_ns, checkpoint_id, task, path],
+      ...[escapeText(String(thread_id)), token, checkpoint_ns, checkpoint_id, task, path],
       ...[5, 6, 7, 8].map((column) => rows.map((row) => row[column])),
     ]);
   }
 
   override deleteThread(threadId: string): Promise<void> {
-    return this.#database.retrying(() => super.deleteThread(threadId));
+    return this.#database.retrying(() => super.deleteThread(escapeText(threadId)));
   }
 
   /** Metadata that jsonb would refuse is kept as text, beside the fields that it accepts, which filters can still see. */
@@ -110,4 +115,17 @@ class FencedSaver extends PostgresSaver {
     const text = metadata[AS_TEXT];
     return super._loadMetadata(typeof text === "string" ? JSON.parse(text) : metadata);
   }
+}
+
+function renamed(config: RunnableConfig, rename: (id: string) => string): RunnableConfig {
+  const id = config.configurable?.thread_id;
+  return id === undefined ? config : { configurable: { ...config.configurable, thread_id: rename(String(id)) } };
+}
+
+function asGiven({ config, parentConfig, ...rest }: CheckpointTuple): CheckpointTuple {
+  return {
+    ...rest,
+    config: renamed(config, unescapeText),
+    parentConfig: parentConfig && renamed(parentConfig, unescapeText),
+  };
 }
