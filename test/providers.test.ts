@@ -64,6 +64,24 @@ test("P3: reasoning goes back to the server that sent it, also after a restart, 
   expect([run.status, thoughts(other)]).toEqual(["done", [[]]]);
 });
 
+test("P3: a step escalates to a server that refuses turns without its own reasoning", async () => {
+  const refusal = { status: 400, body: { error: { message: "The `reasoning_content` must be passed back." } } };
+  const thinker = ({ messages }) => {
+    const turns = messages.filter(({ role }) => role === "assistant");
+    if (turns.some(({ reasoning_content }) => reasoning_content !== "Mine")) return refusal;
+    return turns.length ? "Said." : { ...call("echo", { value: 7 }), reasoning_content: "Mine" };
+  };
+  const strong = (await setup({ script: { steps: { a: thinker } } })).server;
+  const stray = (value) => ({ ...call("echo", { value, stray: 1 }), reasoning_content: "Private" });
+  const script = { steps: { a: [stray("first"), stray("second")] } };
+  const { orchestrator } = await setup({ tools: [echo], script, models: { strong: strong.model } });
+  expect((await go(orchestrator)).steps.a).toEqual({ status: "done", output: "Said." });
+  const [, , last, ...more] = asked(strong);
+  expect([last.messages.map(({ role }) => role), more]).toEqual([["system", "user", "assistant", "tool"], []]);
+  expect(last.messages[1].content).toMatch(/Say it.*first.*no argument.*second.*no argument/s);
+  expect(JSON.stringify(strong.requests)).not.toContain("Private");
+});
+
 test.each([JSON.stringify(mail), '{"to":"a@b.test","body":"H'])("P4: the cut-off call %s is not made", async (args) => {
   const { tool, sent } = mailer();
   const script = { steps: { a: [{ ...call("send_email", args), finishReason: "length" }, "Not sent."] } };

@@ -52,7 +52,7 @@ export interface Model {
   retries: number;
   /** Present when replies may be reused. `identity` is a digest of all that shapes a reply, beside the request. */
   cache?: { ttlMs: number; identity: string };
-  /** Makes exactly one request, within a timeout. Throws `ModelError`, or the signal's reason. `key` is its place in the journal. */
+  /** Asks once, within a timeout. Throws `ModelError`, or the signal's reason. `key` is its place in the journal. */
   ask(request: ModelRequest, options: { signal: AbortSignal; callbacks?: Callbacks; key?: string }): Promise<Reply>;
 }
 

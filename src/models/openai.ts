@@ -7,6 +7,7 @@ import { type Endpoint, OPENAI_URL } from "./endpoint.js";
 import { toAIMessage, toLangChain, toTools } from "./langchain-messages.js";
 import { type Message, type Model, ModelError } from "./model.js";
 import { lookUp, pricingOf } from "./prices.js";
+import { retell } from "./retelling.js";
 import type { ModelSettings } from "./settings.js";
 
 type Chunk = OpenAIClient.ChatCompletionChunk;
@@ -41,7 +42,7 @@ export async function fromEndpoint(settings: ModelSettings, endpoint: Endpoint):
   const source = digest(url);
   const headerValues = Object.values(headers).flatMap((value) => [value, value.replace(/^(Bearer|Basic) /i, "")]);
 
-  const send: Source["send"] = async ({ messages, functions }, { signal, callbacks }) => {
+  const sendAsIs: Source["send"] = async ({ messages, functions }, { signal, callbacks }) => {
     if (url === OPENAI_URL && !key && headerValues.length === 0) {
       const advice = `Set ${keySetting}, or set ${urlSetting} to the server that has this model.`;
       throw new ModelError("fatal", `There is no key to ask OpenAI for "${name}". ${advice}`);
@@ -51,6 +52,20 @@ export async function fromEndpoint(settings: ModelSettings, endpoint: Endpoint):
     const options = { signal, callbacks, tools: toTools(functions), seed: settings.seed };
     await exchange.invoke(messages.map(toLangChain), options);
     return completion.received(source);
+  };
+  let demandsReasoning = false;
+  const send: Source["send"] = async (request, options) => {
+    if (!demandsReasoning) {
+      try {
+        return await sendAsIs(request, options);
+      } catch (error) {
+        const refused = error instanceof OpenAIClient.BadRequestError && error.message.includes("reasoning_content");
+        const lacking = request.messages.some((one) => one.role === "assistant" && one.reasoning?.source !== source);
+        if (!refused || !lacking) throw error;
+        demandsReasoning = true;
+      }
+    }
+    return sendAsIs({ ...request, messages: retell(request.messages, source) }, options);
   };
   const origin = { name, url, urlSetting, keySetting, secrets: [key ?? "", ...headerValues] };
   const pricing = price ? pricingOf(price) : listed?.pricing;
