@@ -118,3 +118,12 @@ test("calling a command repeatable asks for approval again", async () => {
   const run = await changed.resume(threadId, { type: "approve" });
   expect(run.pending).toMatchObject([{ kind: "plan", access: { cmd: [{ effect: "repeatable" }] } }]);
 });
+
+test.each([
+  ["a repeatable command runs unasked", [MARK], "never", "xx"],
+  ["another command asks first", [], "always", ""],
+])("for each element, %s", async (_name, repeatable, asks, marks) => {
+  const list = { id: "list", tool: "echo", args: { value: [1, 2] } };
+  const { access, read } = await begin([list, { ...step(MARK), each: "{{list}}" }], { settings: { repeatable } });
+  expect([access.asks, read("marks")]).toEqual([asks, marks]);
+});

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
 import { asText, isJsonObject, type Json, type JsonObject, own, sameJson } from "../json.js";
-import { isRequired, type ToolInfo } from "./catalog.js";
-import { fill, fillText, hasReference, type Lookup, parseTemplate } from "./references.js";
+import { effectOfCall, isRequired, type ToolInfo } from "./catalog.js";
+import { fill, fillText, hasReference, type Lookup, literal, parseTemplate } from "./references.js";
 import type { ToolStep } from "./schema.js";
 
 const MAX_GLOB = 10_000;
@@ -91,8 +91,9 @@ function pathMatches(pattern: string, path: string, { locate, lookup }: Surround
   return picomatch.isMatch(inside, glob, { dot: true, nonegate: true, noextglob: true });
 }
 
-/** Whether data could steer this argument somewhere that matters: any of a `once` call, or the path of a write. */
+/** Whether data could steer this argument somewhere that matters: any of a `once` call or a memory, or a write's path. */
 export function isSensitive(tool: ToolInfo, name: string): boolean {
+  if (tool.decisive) return true;
   return tool.effect === "once" || (tool.effect === "repeatable" && tool.paths.includes(name));
 }
 
@@ -113,5 +114,7 @@ export function unseenArguments(step: ToolStep, tool: ToolInfo, args: JsonObject
 
 /** Whether an `each` step makes `once` calls in a number that nobody has seen or allowed. */
 export function hasUnseenCount(step: ToolStep, tool: ToolInfo): boolean {
-  return step.each !== undefined && tool.effect === "once" && own(step.allow, step.tool) === undefined;
+  if (step.each === undefined || own(step.allow, step.tool) !== undefined) return false;
+  const fixed = Object.entries(step.args ?? {}).filter(([, value]) => !hasReference(value));
+  return effectOfCall(tool, Object.fromEntries(fixed.map(([name, value]) => [name, literal(value)]))) === "once";
 }
