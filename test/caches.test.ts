@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
@@ -54,6 +56,23 @@ describe("the tool cache", () => {
     await run(await open({ tools: [{ ...tool, schema: z.object({ n: z.number().optional() }) }] }), [get("a")]);
     await run(await open({ tools: [{ ...tool, description: "Get, anew." }] }), [get("a")]);
     expect(state.reads).toBe(5);
+  });
+
+  test("keeps the hosts of fetch_url and the services of search_web apart", async () => {
+    const site = createServer(({ url }, response) => response.end(JSON.stringify({ results: [{ url }] })));
+    await once(site.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void site.close());
+    const url = `http://127.0.0.1:${site.address().port}`;
+    const { open } = await setup();
+    const read = async (tool, settings, args) =>
+      (await run(await open({ builtins: { [tool]: { ...settings, cacheTtlMs: 60_000 } } }), [{ id: "a", tool, args }]))
+        .steps.a;
+    expect((await read("fetch_url", { hosts: ["*", "127.0.0.1"] }, { url })).status).toBe("done");
+    expect((await read("fetch_url", {}, { url })).error).toContain("not a public address");
+    for (const path of ["/one", "/two"])
+      expect((await read("search_web", { searxngUrl: url + path }, { query: "q" })).output.results[0].url).toContain(
+        path,
+      );
   });
 
   test("never gives a thread what was cached before its own effect", async () => {

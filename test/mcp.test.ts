@@ -159,3 +159,12 @@ test("an idle server does not keep a script on the bare graph alive", { timeout:
   expect(await once(child, "exit")).toEqual([0, null]);
   await allGone(dir);
 });
+
+test("two servers of one name do not share cached results", async () => {
+  const { open } = await setup();
+  const tools = { env: { effect: "none", cacheTtlMs: 60_000 } };
+  for (const OWN of ["staging", "production"]) {
+    const mcpServers = { odd: { command: process.execPath, args: [ODD], cwd: tempFolder(), env: { OWN }, tools } };
+    expect((await go(await open({ mcpServers }), step("env", "odd__env"))).steps.env.output.OWN).toBe(OWN);
+  }
+});

@@ -7,6 +7,7 @@ import type { ResultEntry } from "../run/entries.js";
 import { idempotencyKey, scopeOf } from "../run/keys.js";
 import { Question } from "./builtin/ask-user.js";
 import type { BuiltinContext } from "./builtin/builtin.js";
+import { recall } from "./builtin/recall.js";
 import { slotFor, throughCache } from "./cache.js";
 import type { Calling } from "./calling.js";
 import { gotNoAnswer, isTransient, NoAnswer } from "./failures.js";
@@ -32,10 +33,12 @@ export function contentDigest(bytes: Uint8Array): string {
 export function invoke(calling: Calling, call: CheckedCall): Promise<ResultEntry | Question> {
   const { key, tool, args } = call;
   if (tool.effect !== "none" || tool.cacheTtlMs === 0) return journalled(calling, call);
-  const definition = [tool.name, tool.description, tool.fingerprint(), tool.cacheTtlMs];
+  const definition = [tool.name, tool.description, tool.fingerprint(), tool.cacheTtlMs, tool.origin ?? null];
+  // No other read depends on who asks.
+  const role = tool.name === recall.name ? roleOf(calling, key) : undefined;
   return throughCache<ResultEntry | Question>(
     calling,
-    slotFor(calling, [definition, args], tool.cacheTtlMs),
+    slotFor(calling, [definition, args, role ?? null], tool.cacheTtlMs),
     async (output) => {
       const result: ResultEntry = {
         type: "result",
@@ -161,9 +164,14 @@ async function earlierWrite({ session, workspace }: Calling, key: string): Promi
   return now === after ? { path, bytes } : null;
 }
 
-function contextOf({ session, storage, workspace, memory }: Calling, key: string, signal: AbortSignal): BuiltinContext {
-  const { threadId } = session.journal;
+function roleOf({ session }: Calling, key: string): string | undefined {
   const { stepId } = scopeOf(key);
+  return session.run.plan?.plan.steps.find(({ id }) => id === stepId)?.role;
+}
+
+function contextOf(calling: Calling, key: string, signal: AbortSignal): BuiltinContext {
+  const { session, storage, workspace, memory } = calling;
+  const { threadId } = session.journal;
   return {
     signal,
     threadId,
@@ -176,7 +184,7 @@ function contextOf({ session, storage, workspace, memory }: Calling, key: string
       return memory.facts;
     },
     get role() {
-      return session.run.plan?.plan.steps.find(({ id }) => id === stepId)?.role;
+      return roleOf(calling, key);
     },
     write: (target, content) =>
       writeInWorkspace(workspace, target, content, async ({ path, before, after }) => {

@@ -38,6 +38,8 @@ export interface Tool extends ToolInfo, Pick<ToolPolicy, "confirm" | "summarize"
   timeoutMs: number;
   retries: number;
   cacheTtlMs: number;
+  /** A digest of the settings that say where its answers come from. */
+  origin?: string;
   /** A digest of what an approval of this tool covers. */
   fingerprint(): string;
   parse(args: JsonObject): Promise<{ value: Arguments } | { faults: Fault[] }>;
@@ -45,7 +47,7 @@ export interface Tool extends ToolInfo, Pick<ToolPolicy, "confirm" | "summarize"
 }
 
 /** A tool whose arguments are given as JSON Schema. */
-export interface SchemaTool extends ToolPolicy, Pick<ToolInfo, "decisive"> {
+export interface SchemaTool extends ToolPolicy, Pick<Tool, "decisive" | "origin"> {
   name: string;
   description: string;
   parameters: JsonObject;
@@ -115,7 +117,7 @@ export function isLangChainTool(value: unknown): value is StructuredToolInterfac
 }
 
 function assemble(source: SchemaTool, faults: Tool["faults"], parse: Tool["parse"]): Tool {
-  const { name, description, parameters, confirm, summarize, decisive, run } = source;
+  const { name, description, parameters, confirm, summarize, decisive, origin, run } = source;
   const { effect = "once", paths = [], timeoutMs = 120_000, retries = 2, cacheTtlMs = 0 } = source;
   let fingerprint: string | undefined;
   const tool: Tool = {
@@ -128,6 +130,7 @@ function assemble(source: SchemaTool, faults: Tool["faults"], parse: Tool["parse
       confirm,
       summarize,
       decisive,
+      origin,
       timeoutMs,
       retries,
       cacheTtlMs,

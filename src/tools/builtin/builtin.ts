@@ -16,7 +16,7 @@ export interface BuiltinContext extends ToolContext {
 }
 
 export type Builtin<Schema extends z.ZodObject = z.ZodObject> = ToolDefinition<Schema, unknown, BuiltinContext> &
-  Pick<ToolInfo, "decisive">;
+  Pick<ToolInfo, "decisive"> & { origin?: string };
 
 export function defineBuiltin<Schema extends z.ZodObject>(tool: Builtin<Schema>): Builtin<Schema> {
   return tool;

@@ -1,5 +1,6 @@
 import { isIPv6 } from "node:net";
 import { z } from "zod";
+import { digest } from "../../json.js";
 import { type Builtin, defineBuiltin } from "./builtin.js";
 
 function isHost(text: string): boolean {
@@ -23,6 +24,7 @@ export function fetchUrl({ hosts = ["*"] }: z.output<typeof fetchSettings>): Bui
     description: `Read a web page as text. Returns { url, title, text }.${only}`,
     schema: z.strictObject({ url: z.string().min(1).max(10_000) }),
     effect: "none",
+    origin: digest(hosts),
     timeoutMs: 30_000,
     async run({ url }, { signal }): Promise<unknown> {
       const { fetchPage } = await import("./web/page.js");

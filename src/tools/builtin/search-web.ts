@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { CountersignError } from "../../errors.js";
-import { parseJson } from "../../json.js";
+import { digest, parseJson } from "../../json.js";
 import { type Builtin, defineBuiltin } from "./builtin.js";
 import { HttpError, readBody, unreachable } from "./web/http.js";
 
@@ -68,6 +68,7 @@ export function searchWeb(settings: Settings): Builtin {
     description: "Search the web. Returns { results: [{ title, url, snippet }] }.",
     schema: z.strictObject({ query: z.string().trim().min(1).max(2000) }),
     effect: "none",
+    origin: digest([name, settings.searxngUrl ?? settings.tavilyUrl ?? null]),
     timeoutMs: 30_000,
     async run({ query }, { signal }): Promise<unknown> {
       const response = await ask(query, signal).catch((error) => Promise.reject(unreachable(name, error)));

@@ -1,5 +1,5 @@
 import { CountersignError, messageOf } from "../../errors.js";
-import { digest, isJsonObject, type Json, type JsonObject } from "../../json.js";
+import { digest, isJsonObject, type Json, type JsonObject, toJson } from "../../json.js";
 import { compileSchema } from "../../plan/json-schema.js";
 import { didYouMean } from "../../suggest.js";
 import { fromSchema, type Tool, type ToolPolicy } from "../tool.js";
@@ -26,6 +26,7 @@ export function toolsOf(
     throw new CountersignError("invalid_config", message + didYouMean(stray, names));
   }
 
+  const origin = digest(toJson({ ...settings, tools: null }));
   const tools = new Map<string, Tool>();
   const warnings: string[] = [];
   for (const entry of entries) {
@@ -46,6 +47,7 @@ export function toolsOf(
       name,
       description: typeof entry.description === "string" ? entry.description : "",
       parameters,
+      origin,
       effect: policy?.effect ?? (settings.trustHints ? hintedEffect(entry) : "once"),
       timeoutMs: policy?.timeoutMs ?? settings.timeoutMs,
       run: (args, { signal }) => call(own, args, signal),
