@@ -23,13 +23,11 @@ export function dollars(amount: number): string {
   return `$${amount.toFixed(amount < 1 ? 4 : 2)}`;
 }
 
+/** The time of day for today, and the date for any other day. */
 export function moment(iso: string): string {
-  return new Date(iso).toLocaleString(undefined, {
-    month: "short",
-    day: "numeric",
-    hour: "numeric",
-    minute: "2-digit",
-  });
+  const then = new Date(iso);
+  const isToday = then.toDateString() === new Date().toDateString();
+  return then.toLocaleString(undefined, isToday ? { timeStyle: "short" } : { month: "short", day: "numeric" });
 }
 
 export function usageText({ modelCalls, toolCalls, inputTokens, outputTokens, costUsd, estimated }: Usage): string {

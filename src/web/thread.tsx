@@ -101,8 +101,10 @@ function RunView({ run, context, thread, me, reload }: Props): ReactNode {
           <span role="status">
             <Status status={run.status} />
           </span>
-          <span className="muted grow">{visible([...details, moment(run.startedAt)].filter(Boolean).join(" · "))}</span>
-          {!isOver(run) && <RunControls key={run.runId} run={run} thread={thread} onDone={acted} />}
+          <span className="muted grow about">
+            {visible([...details, moment(run.startedAt)].filter(Boolean).join(" · "))}
+          </span>
+          {!isOver(run) && <RunControls key={run.runId} isMine={isMine} run={run} thread={thread} onDone={acted} />}
         </div>
       </header>
       <Problem error={run.error?.message} />
@@ -144,13 +146,19 @@ function RunView({ run, context, thread, me, reload }: Props): ReactNode {
   );
 }
 
-function RunControls({ run, thread, onDone }: Pick<Props, "run" | "thread"> & { onDone(): void }): ReactNode {
+interface ControlsProps extends Pick<Props, "run" | "thread"> {
+  /** An approver may cancel another's run, but only its owner resumes it. */
+  isMine: boolean;
+  onDone(): void;
+}
+
+function RunControls({ run, thread, isMine, onDone }: ControlsProps): ReactNode {
   const [asking, setAsking] = useState(false);
   const { busy, error, attempt } = useAction();
   const act = (work: () => Promise<Run>): Promise<void> => attempt(() => work().then(onDone));
   return (
     <>
-      {run.status === "stopped" && (
+      {run.status === "stopped" && isMine && (
         <button type="button" className="primary" disabled={busy} onClick={() => act(thread.resume)}>
           Resume
         </button>

@@ -11,10 +11,10 @@ import { Status } from "../notices.js";
 import { EffectBadge } from "./effect-badge.js";
 import type { ShownPlan } from "./plan-view.js";
 
-const NODE = { width: 208, height: 62 };
-const MARGIN = 20;
+const NODE = { width: 248, height: 62 };
+const MARGIN = 14;
 const MOST_HEIGHT = 520;
-const LEAST_LEGIBLE = 0.6;
+const LEAST_LEGIBLE = 0.5;
 
 type StepNode = Node<{ step: Step; access: Access[]; state: StepState | undefined; across: boolean }, "step">;
 
@@ -33,7 +33,7 @@ interface Arrangement {
 }
 
 function arrange({ count, links }: Shape, across: boolean, room: number): Arrangement {
-  const graph = new Graph().setGraph({ rankdir: across ? "LR" : "TB", nodesep: 16, ranksep: 36 });
+  const graph = new Graph().setGraph({ rankdir: across ? "LR" : "TB", nodesep: 16, ranksep: 44 });
   const ids = Array.from({ length: count }, (_, at) => String(at));
   for (const id of ids) graph.setNode(id, { ...NODE });
   for (const [from, to] of links) graph.setEdge(String(from), String(to), {});
@@ -88,7 +88,7 @@ export default function PlanGraph({ shown, states }: { shown: ShownPlan; states:
   const shape = JSON.stringify({ count: steps.length, links } satisfies Shape);
   const { across, places, width, height, zoom } = useMemo(() => {
     const wide = arrange(JSON.parse(shape), true, room);
-    const tall = wide.zoom < 0.8 ? arrange(JSON.parse(shape), false, room) : wide;
+    const tall = wide.zoom < 0.75 ? arrange(JSON.parse(shape), false, room) : wide;
     return tall.zoom > wide.zoom ? tall : wide;
   }, [shape, room]);
 

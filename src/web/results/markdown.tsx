@@ -11,6 +11,9 @@ interface Source {
   onPicture?(path: string): void;
 }
 
+/** Quotes and lists nested this deep take the parser long enough to freeze the page. */
+const TOO_DEEP = /^(?:[ \t]*(?:>|[-*+][ \t]|\d+[.)][ \t])){40}/m;
+
 const SourceContext = createContext<Source | undefined>(undefined);
 
 interface Tree {
@@ -85,6 +88,10 @@ class OrPlain extends Component<{ text: string; children: ReactNode }, { failed:
   }
 
   override render(): ReactNode {
-    return this.state.failed ? <pre>{visibleLines(this.props.text)}</pre> : this.props.children;
+    return this.state.failed || TOO_DEEP.test(this.props.text) ? (
+      <pre>{visibleLines(this.props.text)}</pre>
+    ) : (
+      this.props.children
+    );
   }
 }
