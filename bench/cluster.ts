@@ -8,7 +8,7 @@ const WARM_UP = 60;
 const THREADS = 200;
 const REQUESTS = 200;
 /** What the page asks for. */
-const PAGE = 50;
+const PAGE = 100;
 const INBOX = `threads?status=waiting&limit=${PAGE}`;
 
 /** Adds threads up to number $4, older than the real ones. One in ten copies thread $1, and the others thread $2. */

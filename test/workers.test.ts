@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { connectRedis } from "../src/server/redis.js";
+import { Service } from "../src/server/service.js";
 import { type Cluster, type Gateway, PLAN, startCluster, step } from "./cluster/cluster.js";
 import { project } from "./support/cli.js";
 import { lacks } from "./support/services.js";
@@ -19,6 +20,23 @@ test.each(["cache:6379", "http://:sesame@127.0.0.1", "redis://:sesame#1@127.0.0.
     expect(error).toMatchObject({ code: "invalid_config", message: expect.not.stringContaining("sesame") });
   },
 );
+
+test("a worker that froze before taking the lease does not approve the thread's next run", async () => {
+  const service = await Service.open({ storage: ":memory:", workspace: project().dir });
+  onTestFinished(() => service.close());
+  const plan = { goal: "List", steps: [{ id: "list", tool: "list_files", args: {} }] };
+  const submission = { plan, threadId: "t", agent: "default", userId: "ann", ownFolder: false };
+  await service.start({ ...submission, autoApprove: true });
+
+  const frozen = vi.spyOn(service.storage, "lease").mockImplementationOnce(async () => {
+    frozen.mockRestore();
+    await service.carry("t");
+    await service.start(submission);
+    return null;
+  });
+  await service.carry("t");
+  expect((await service.storage.thread("t"))?.status).toBe("waiting");
+});
 
 describe.skipIf(lacks("services"))("with Postgres and Redis", () => {
   let cluster: Cluster;

@@ -55,7 +55,10 @@ export class Runner {
   /** Writes what `open` gives, which may refuse, and then runs the thread until it ends, stops or waits. */
   run(journal: Journal, open: () => Entry[], { onEvent, signal, autoApprove = false }: RunOptions): Promise<Run> {
     const { threadId } = journal;
+    const intended = journal.runs.at(-1);
     return this.holding(journal, async (session) => {
+      // Another worker may have finished the run meanwhile, and its options must not pass to the thread's next.
+      if (this.served && session.run !== intended) return viewRun(threadId, session.run, true);
       const unfollow = session.follow(signal);
       const stopListening = journal.listen((entry, run) => {
         const event = onEvent && eventOf(threadId, run, entry);

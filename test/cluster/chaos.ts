@@ -12,7 +12,7 @@ if (!Number.isInteger(THREADS) || THREADS < 20 || THREADS > 10_000) {
 const PATIENCE_MS = 120_000 + THREADS * 500;
 /** More threads are in progress than the workers have room for, so the queue is seldom empty. */
 const IN_PROGRESS = 100;
-const FAULTS = ["kill", "empty", "freeze", "postgres", "kill", "redis", "freeze", "empty", "postgres", "kill"] as const;
+const FAULTS = ["kill", "empty", "freeze", "postgres", "kill", "redis", "freeze", "empty", "outage", "kill"] as const;
 
 const inDoubt = ({ status, pending }: Run) => status === "waiting" && pending.every(({ kind }) => kind === "doubt");
 let strike = (_call: OutsideCall) => {};
@@ -46,6 +46,13 @@ await withCluster(
       empty: () => restarts(() => cluster.withRedis((client) => client.flushall())),
       redis: () => restarts(() => cluster.redis.restart()),
       postgres: () => restarts(() => cluster.postgres.restart()),
+      // A crash, and then longer away than the storage keeps trying.
+      outage: () =>
+        restarts(async () => {
+          await cluster.postgres.down("immediate");
+          await sleep(LEASE_MS);
+          await cluster.postgres.up();
+        }),
     };
     // Faults are spread over the first half of the calls. Each lands while its victim awaits a call's answer.
     strike = ({ pid }) => {
