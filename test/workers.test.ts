@@ -91,6 +91,26 @@ describe.skipIf(lacks("services"))("with Postgres and Redis", () => {
     }
   });
 
+  test("recent conversation is kept in Redis for a while, is never out of date, and is not missed", async () => {
+    await worker();
+    const threadId = await start([step("first")]);
+    const done = await reaches(threadId, "done");
+    const listed = async () => (await gateway.ask("threads")).find((run) => run.threadId === threadId);
+    const earlier = async () => (await gateway.ask(`threads/${threadId}/context`)).earlier;
+    expect([await listed(), await earlier(), await listed()]).toEqual([done, [], done]);
+    const lives = await cluster.withRedis(async (client) =>
+      Promise.all((await client.keys(`countersign:recent:*:${threadId}:*`)).map((key) => client.ttl(key))),
+    );
+    expect(lives.map((seconds) => Math.ceil(seconds / 600))).toEqual([6, 6]);
+
+    await gateway.ask(`threads/${threadId}/runs`, { plan: PLAN });
+    const waiting = await reaches(threadId, "waiting");
+    const expected = [waiting, [{ runId: done.runId, goal: done.goal, status: "done", answer: done.answer }]];
+    expect([await listed(), await earlier()]).toEqual(expected);
+    await cluster.withRedis((client) => client.flushall());
+    expect([await listed(), await earlier()]).toEqual(expected);
+  });
+
   test("on SIGTERM a worker finishes a short run, hands back a long one, and takes nothing new", async () => {
     const [releaseShort, releaseLong] = [hold("short"), hold("long")];
     const first = await worker();

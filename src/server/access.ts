@@ -1,3 +1,4 @@
+import type { ThreadRow } from "../storage/storage.js";
 import type { Exchange, Parts } from "./exchange.js";
 import { Refusal } from "./refusals.js";
 
@@ -8,14 +9,21 @@ export interface ServedThread {
 }
 
 /** The thread that the path names. One that the caller may not see is refused exactly as one that does not exist. */
-export async function visibleThread({ service }: Parts, c: Exchange): Promise<ServedThread> {
+export async function visibleRow({ service }: Parts, c: Exchange): Promise<ThreadRow & { agent: string }> {
   const threadId = c.req.param("id") ?? "";
   const { userId, approver } = c.var.caller;
   const row = /^[\w-]{1,128}$/.test(threadId) ? await service.storage.thread(threadId) : undefined;
-  if (!row?.agent || !(approver || row.userId === userId)) {
-    throw new Refusal("unknown_thread", "There is no such thread. GET /v1/threads lists yours.");
-  }
-  return { threadId, owner: row.userId, agent: row.agent };
+  if (!row?.agent || !(approver || row.userId === userId)) throw noSuchThread();
+  return { ...row, agent: row.agent };
+}
+
+export function noSuchThread(): Refusal {
+  return new Refusal("unknown_thread", "There is no such thread. GET /v1/threads lists yours.");
+}
+
+export async function visibleThread(parts: Parts, c: Exchange): Promise<ServedThread> {
+  const { id, userId, agent } = await visibleRow(parts, c);
+  return { threadId: id, owner: userId, agent };
 }
 
 export async function ownThread(parts: Parts, c: Exchange): Promise<ServedThread> {

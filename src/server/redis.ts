@@ -46,14 +46,16 @@ export async function connectRedis(url: string, onError: (error: unknown) => voi
     throw redisFault(error);
   });
 
-  return {
-    cache: {
-      get: async (key) => (await client.get(`countersign:cache:${key}`).catch(onFault)) ?? undefined,
-      async set(key, value, ttlMs) {
-        await client.set(`countersign:cache:${key}`, value, "PX", Math.max(1, Math.ceil(ttlMs))).catch(onFault);
-      },
+  const cacheUnder = (prefix: string): Cache => ({
+    get: async (key) => (await client.get(prefix + key).catch(onFault)) ?? undefined,
+    async set(key, value, ttlMs) {
+      await client.set(prefix + key, value, "PX", Math.max(1, Math.ceil(ttlMs))).catch(onFault);
     },
+  });
+  return {
+    cache: cacheUnder("countersign:cache:"),
     backbone: {
+      recent: cacheUnder("countersign:recent:"),
       ...announcements,
       dispatch: async (threadId) => void (await enqueue(threadId)),
       admit: rateLimit(client, onFault),

@@ -1,6 +1,5 @@
 import type { z } from "zod";
 import type { Run } from "../run/contract.js";
-import { Journal } from "../run/journal.js";
 import { viewRun } from "../run/view.js";
 import { readRun } from "../threads/reading.js";
 import { readTrace } from "../threads/tracing.js";
@@ -13,6 +12,7 @@ import type { Exchange, Parts } from "./exchange.js";
 import { sendFile } from "./files.js";
 import { checked } from "./input.js";
 import type { SchemaName } from "./openapi.js";
+import { readRecent } from "./recent.js";
 
 /** One route, for both the router and the OpenAPI document. */
 export interface Route {
@@ -134,14 +134,14 @@ export const ROUTES: Route[] = [
   },
 ];
 
-async function listThreads({ service: { storage } }: Parts, c: Exchange): Promise<Run[]> {
+async function listThreads(parts: Parts, c: Exchange): Promise<Run[]> {
   const { status, limit } = checked(listQuerySchema, c.req.query(), "query");
   const { userId, approver } = c.var.caller;
   const filter = { statuses: status && [status], userId: approver ? undefined : userId, served: true, limit };
-  const journals = await Promise.all((await storage.threads(filter)).map(({ id }) => Journal.read(storage, id)));
+  const rows = await parts.service.storage.threads(filter);
+  const runs = await Promise.all(
+    rows.map((row) => readRecent(parts, row, "run", ({ run }) => viewRun(row.id, run, true))),
+  );
   // A thread may have moved on, or been deleted, since the index was read.
-  return journals
-    .filter(({ runs }) => runs.length > 0)
-    .map(({ threadId, run }) => viewRun(threadId, run, true))
-    .filter((run) => !status || run.status === status);
+  return runs.filter((run) => run !== undefined).filter((run) => !status || run.status === status);
 }
