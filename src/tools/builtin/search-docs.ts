@@ -1,5 +1,5 @@
 import type { BaseStore } from "@langchain/langgraph";
-import pLimit from "p-limit";
+import pLimit, { type LimitFunction } from "p-limit";
 import { z } from "zod";
 import type { Passage, Skipped } from "../../memory/documents.js";
 import { isDocument, READABLE } from "../../memory/documents-reading.js";
@@ -15,8 +15,8 @@ const GLOB = `**/*.{${EXTENSIONS.map(anyCase).join(",")}}`;
 const WRONG_FORMAT = "Only Markdown, text and PDF files are searched. Save it as one of those.";
 
 export function searchDocs(index: () => Promise<BaseStore>, settings: MemorySettings): Builtin {
-  // Calls that start together would each index the same files.
-  const inTurn = pLimit(1);
+  // Calls that start together would each index the same files. One user's workspace does not hold up another's.
+  const queues = new Map<string, LimitFunction>();
   return defineBuiltin({
     name: "search_docs",
     description:
@@ -32,6 +32,8 @@ export function searchDocs(index: () => Promise<BaseStore>, settings: MemorySett
       const { files, signal } = context;
       const { indexDocuments, searchDocuments } = await import("../../memory/documents.js");
       const scope = { store: await index(), settings, root: files.root, path: files.locate(path) };
+      const inTurn = queues.get(files.root) ?? pLimit(1);
+      queues.set(files.root, inTurn);
       const skipped = await inTurn(async () => {
         const { paths, unreadable } = await findDocuments(path, context);
         const documents = new Map(paths.filter(isDocument).map((one) => [one, files.resolve(one)]));
