@@ -30,12 +30,13 @@ export async function runEach(work: Work, step: Step, attempt: Attempt, slots: L
   const { session, limits } = work;
   const { run } = session;
   const list = fill(step.each ?? "", lookupIn(run)) ?? [];
+  const named = shorten(asText(step.each ?? ""), 40);
   if (!Array.isArray(list))
-    return { status: "failed", error: `"each" needs a list, but ${step.each} is ${shorten(JSON.stringify(list), 60)}` };
+    return { status: "failed", error: `"each" needs a list, but ${named} is ${shorten(JSON.stringify(list), 60)}` };
   if (list.length > limits.items)
     return {
       status: "failed",
-      error: `${step.each} has ${list.length} elements, and the limit "items" is ${limits.items}.`,
+      error: `${named} has ${list.length} elements, and the limit "items" is ${limits.items}.`,
     };
 
   const elements = elementsOf(work, step, attempt, list);
