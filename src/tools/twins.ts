@@ -1,14 +1,17 @@
 import { type JsonObject, own, sameJson } from "../json.js";
 import type { OnceCall } from "../run/entries.js";
 import { scopeOf } from "../run/keys.js";
-import type { RunRecord } from "../run/record.js";
+import type { PlanRecord, RunRecord } from "../run/record.js";
 
 /** The fields of a step that say which calls it makes. */
 const WORK = ["tool", "args", "task", "each"] as const;
 
+/** Kept, since every element of an `each` asks, and the comparison reads the whole list. */
+const unchangedSteps = new WeakMap<PlanRecord, Set<string>>();
+
 /**
- * The earlier `once` call that this one would repeat: one with the same tool and arguments, which no person
- * approved as a separate step or element. One that succeeded comes before any other.
+ * The earlier `once` call that one not yet begun would repeat: one with the same tool and arguments, which no person
+ * approved as a separate step or element. It is the first that succeeded, or else the last.
  */
 export function twinOf(run: RunRecord, key: string, tool: string, args: JsonObject): OnceCall | undefined {
   const slot = run.slotOf(scopeOf(key).stepId ?? "");
@@ -17,7 +20,7 @@ export function twinOf(run: RunRecord, key: string, tool: string, args: JsonObje
   const signed = isSigned(run, key);
   const isSeparate = (earlier: OnceCall): boolean =>
     earlier.basis === run.plan?.basis ? earlier.origin !== origin : repeatApproved && earlier.outcome === "succeeded";
-  const twins = run.once.like(tool, args).filter((earlier) => earlier.key !== key && !(signed && isSeparate(earlier)));
+  const twins = run.once.candidates(tool, args, origin).filter((earlier) => !(signed && isSeparate(earlier)));
   return twins.find(({ outcome }) => outcome === "succeeded") ?? twins.at(-1);
 }
 
@@ -26,11 +29,17 @@ export function isSigned(run: RunRecord, key: string): boolean {
   const { plan } = run;
   if (!plan?.signed) return false;
   if (!plan.slots) return true;
-  const { stepId = "" } = scopeOf(key);
-  const approvedId = own(plan.slots, stepId);
-  const step = plan.plan.steps.find(({ id }) => id === stepId);
-  const approved = run.plans
-    .find(({ revision }) => revision === plan.basis)
-    ?.plan.steps.find(({ id }) => id === approvedId);
-  return approved !== undefined && WORK.every((field) => sameJson(step?.[field] ?? null, approved[field] ?? null));
+  const unchanged = unchangedSteps.get(plan) ?? stepsAsApproved(run, plan);
+  unchangedSteps.set(plan, unchanged);
+  return unchanged.has(scopeOf(key).stepId ?? "");
+}
+
+/** The steps of a revision that do just the work of the approved step whose place they take. */
+function stepsAsApproved(run: RunRecord, { plan, slots, basis }: PlanRecord): Set<string> {
+  const approvedSteps = run.plans.find(({ revision }) => revision === basis)?.plan.steps;
+  const same = plan.steps.filter((step) => {
+    const approved = approvedSteps?.find(({ id }) => id === own(slots, step.id));
+    return approved !== undefined && WORK.every((field) => sameJson(step[field], approved[field]));
+  });
+  return new Set(same.map(({ id }) => id));
 }
