@@ -323,7 +323,7 @@ describe("SQL", () => {
   it("returns a large result whole, and refuses one past the cap", async () => {
     expect((await ask("from range(50000)")).rows).toHaveLength(50_000);
     await expect(ask("from range(1000000000)")).rejects.toThrow(/over 200,000 rows.*LIMIT/);
-    await expect(ask("select repeat('x', 100000) from range(600)")).rejects.toThrow(/over 50 MB/);
+    await expect(ask("select repeat('x', 100000) from range(330)")).rejects.toThrow(/over 30 MB/);
   });
 
   it("stops when the signal aborts", async () => {

@@ -4,7 +4,8 @@ import { duckdb } from "./duckdb.js";
 const { DuckDBDecimalValue, DuckDBTypeId, JsonDuckDBValueConverter } = duckdb;
 
 const MAX_ROWS = 200_000;
-const MAX_MEGABYTES = 50;
+/** Below the most that is kept of any call's output, so that the error is the one that says how to mend the query. */
+const MAX_MEGABYTES = 30;
 const MOMENTS = new Set([
   DuckDBTypeId.TIMESTAMP,
   DuckDBTypeId.TIMESTAMP_S,
