@@ -23,7 +23,7 @@ export interface Owner {
 }
 
 /** Stores refuse some characters in a namespace, and some match a prefix as text, so a name is given as its digest. */
-const label = (name: string): string => digest(name).slice(0, 32);
+const label = (name: string): string => digest(name);
 
 const isLive = ({ expiresAt }: Kept): boolean => expiresAt === undefined || Date.parse(expiresAt) > Date.now();
 

@@ -7,7 +7,7 @@ export const diffSchema = z.object({
   removed: z.array(stepSchema),
   changed: z.array(z.object({ before: stepSchema, after: stepSchema })),
 });
-export type Diff = z.infer<typeof diffSchema>;
+type Diff = z.infer<typeof diffSchema>;
 
 export function diffSteps(before: readonly Step[], after: readonly Step[]): Diff {
   const earlier = new Map(before.map((step) => [step.id, step]));

@@ -17,7 +17,7 @@ const MAX_MESSAGE = 1000;
 const MAX_INPUTS = 100;
 const RESERVED_IDS = [ITEM, INPUTS, "__proto__"];
 
-export interface PlanContext {
+interface PlanContext {
   catalog: Catalog;
   maxSteps: number;
   /** Values for the plan's inputs. `"unknown"` checks the plan without them. Left out, it may declare none. */

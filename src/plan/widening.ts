@@ -17,7 +17,7 @@ import { isToolStep, type Step, toolsOf } from "./schema.js";
 /** Stands for every argument that neither a tool's schema nor a step names. */
 const UNNAMED = "\0";
 
-export interface Approval {
+interface Approval {
   /** Every step that a person approved in this run. Their reads stay granted. */
   steps: readonly Step[];
   /** The steps of the plan in force whose effects are still unused. */

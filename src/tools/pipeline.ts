@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { messageOf } from "../errors.js";
 import { digest, isJsonObject, type Json, type JsonObject } from "../json.js";
 import { argumentNames, effectOfCall, formatFaults, takesArgument } from "../plan/catalog.js";
 import type { Decision, Request } from "../run/contract.js";
@@ -25,7 +26,7 @@ export interface Call {
 }
 
 /** The call's last word, or `"waiting"` for a person. */
-export type CallOutcome = ResultEntry | "waiting";
+type CallOutcome = ResultEntry | "waiting";
 
 /**
  * The one way that a tool is called: validate, check the grant, look for a twin, confirm, then journal and run.
@@ -74,7 +75,7 @@ function attempt(check: () => string | undefined): string | undefined {
   try {
     return check();
   } catch (error) {
-    return String(error instanceof Error ? error.message : error);
+    return messageOf(error);
   }
 }
 

@@ -47,7 +47,7 @@ export interface Tool extends ToolInfo, Pick<ToolPolicy, "confirm" | "summarize"
 }
 
 /** A tool whose arguments are given as JSON Schema. */
-export interface SchemaTool extends ToolPolicy, Pick<Tool, "decisive" | "origin"> {
+interface SchemaTool extends ToolPolicy, Pick<Tool, "decisive" | "origin"> {
   name: string;
   description: string;
   parameters: JsonObject;

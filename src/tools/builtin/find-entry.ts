@@ -1,6 +1,7 @@
 import type { Stats } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { posix } from "node:path";
+import { didYouMean } from "../../suggest.js";
 import type { Workspace } from "../workspace.js";
 
 /** A file or folder that must exist. The error for one that does not suggests a near name. */
@@ -15,7 +16,6 @@ export async function findEntry(files: Workspace, path: string): Promise<{ targe
 }
 
 async function nearName(files: Workspace, path: string): Promise<string> {
-  const { didYouMean } = await import("../../suggest.js");
   const folder = posix.dirname(path);
   const names = await readdir(files.resolve(folder)).catch(() => []);
   const known = names.filter((name) => files.admits(posix.join(folder, name)));

@@ -1,5 +1,6 @@
 import { readdir, stat } from "node:fs/promises";
 import { isAbsolute, join, posix } from "node:path";
+import picomatch from "picomatch";
 import { z } from "zod";
 import { type BuiltinContext, defineBuiltin } from "./builtin.js";
 import { findEntry } from "./find-entry.js";
@@ -28,7 +29,7 @@ export async function findFiles(
   { path = ".", glob }: { path?: string; glob?: string },
   { files, signal }: BuiltinContext,
 ): Promise<Listing> {
-  const { matches, depth } = await compileGlob(glob || "**");
+  const { matches, depth } = compileGlob(glob || "**");
   const { target, stats } = await findEntry(files, path);
   if (!stats.isDirectory()) throw new Error(`"${path}" is not a folder. Use read_file to read a file.`);
   const base = files.locate(path);
@@ -66,12 +67,11 @@ export async function findFiles(
 }
 
 /** A test for paths, and a bound on how many names a matching path can have. */
-async function compileGlob(glob: string): Promise<{ matches(path: string): boolean; depth: number }> {
+function compileGlob(glob: string): { matches(path: string): boolean; depth: number } {
   const parts = glob.split("/");
   if (isAbsolute(glob) || parts.includes("..")) {
     throw new Error(`The glob "${glob}" leads outside the folder. Put the folder in "path", and match from there.`);
   }
-  const { default: picomatch } = await import("picomatch");
   const unbounded = glob.includes("**") || glob.startsWith("!");
   return { matches: picomatch(glob, { dot: true }), depth: unbounded ? Infinity : parts.length };
 }
