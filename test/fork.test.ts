@@ -1,3 +1,5 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { defineTool } from "../src/index.js";
@@ -68,6 +70,26 @@ describe("fork", () => {
     expect(doubting.pending).toMatchObject([{ kind: "doubt", idempotencyKey: keys[0] }]);
     expect((await orchestrator.resume(fork.threadId, { type: "happened" })).status).toBe("done");
     expect(keys).toHaveLength(1);
+  });
+
+  test("of an undone run writes the files again, those of a failed each step too", async () => {
+    const { orchestrator, workspace } = await setup({ tools: [echo] });
+    const one = { id: "one", tool: "write_file", args: { path: "out/one", content: "1" } };
+    const many = {
+      id: "many",
+      each: ["out/two", "../outside"],
+      tool: "write_file",
+      args: { path: "{{item}}", content: "2" },
+      allow: { write_file: {} },
+    };
+    const parent = await orchestrator.start({ plan: { steps: [first, one, many] }, autoApprove: true });
+    expect(parent.steps.many).toMatchObject({ status: "failed", progress: { done: 1 } });
+    await orchestrator.undo(parent.threadId);
+
+    const fork = await orchestrator.fork(parent.threadId);
+    expect(fork.pending).toMatchObject([{ finished: ["first"] }]);
+    await orchestrator.resume(fork.threadId, approve);
+    expect(readdirSync(join(workspace, "out"))).toEqual(["one", "two"]);
   });
 
   test("refuses a bad plan or an unknown step, and leaves the parent waiting", async () => {

@@ -28,6 +28,19 @@ describe("undo", () => {
     expect((await orchestrator.undo("t")).files).toEqual([]);
   });
 
+  test("and cancel refuse a mistyped option or a bad user, and change nothing", async () => {
+    const { orchestrator, workspace } = await setup();
+    const ask = { id: "ask", tool: "ask_user", args: { question: "Well?" }, needs: ["a"] };
+    const run = await orchestrator.start({ plan: { steps: [write("a", "new.txt", "new"), ask] }, autoApprove: true });
+    await expect(orchestrator.undo(run.threadId, { dryrun: true })).rejects.toThrow(`Did you mean "dryRun"?`);
+    for (const act of [orchestrator.undo, orchestrator.cancel]) {
+      await expect(act(run.threadId, { user: "ana" })).rejects.toMatchObject({ code: "invalid_config" });
+      await expect(act(run.threadId, { userId: "a b" })).rejects.toMatchObject({ code: "invalid_input" });
+    }
+    expect(await orchestrator.get(run.threadId)).toEqual(run);
+    expect(existsSync(join(workspace, "new.txt"))).toBe(true);
+  });
+
   test("leaves a file that was edited, removed or turned into a link since, and puts back the others", async () => {
     const names = ["edited", "gone", "linked", "plain"];
     const files = { ...Object.fromEntries(names.map((name) => [name, "before"])), target: "after" };

@@ -1,6 +1,22 @@
+import { z } from "zod";
 import { CountersignError } from "../errors.js";
+import { parseSettings } from "../graph/options.js";
+import type { Run } from "../run/contract.js";
 import type { Entry } from "../run/entries.js";
-import type { Journal } from "../run/journal.js";
+import { Journal } from "../run/journal.js";
+import type { Storage } from "../storage/storage.js";
+import { checkId } from "./ids.js";
+import { viewLatest } from "./reading.js";
+
+const optionsSchema = z.strictObject({ userId: z.string().optional() });
+
+export async function cancel(storage: Storage, threadId: string, options: { userId?: string }): Promise<Run> {
+  const { userId } = parseSettings(optionsSchema, options, "cancel options");
+  if (userId !== undefined) checkId(userId, "user");
+  const journal = await Journal.read(storage, String(threadId));
+  await cancelRun(journal, userId, "refuse");
+  return viewLatest(storage, journal);
+}
 
 /**
  * Ends the run without its lease. Whoever is running it cannot start another call, since that write would find

@@ -1,9 +1,8 @@
 import type { Options } from "../graph/options.js";
 import { type Host, openRuntime, type Runtime } from "../graph/runtime.js";
 import type { RunEvent } from "../run/events.js";
-import { Journal } from "../run/journal.js";
 import { prepareNewRun, prepareResume } from "./advancing.js";
-import { cancelRun } from "./cancelling.js";
+import { cancel } from "./cancelling.js";
 import { deleteThread, type PruneOptions, prune } from "./deleting.js";
 import { fork } from "./forking.js";
 import type { Orchestrator } from "./orchestrator-types.js";
@@ -42,7 +41,7 @@ export async function openEngine(options: unknown, host?: Host): Promise<Engine>
   };
 }
 
-export function orchestrate(runtime: Runtime, runner: Runner): Orchestrator {
+function orchestrate(runtime: Runtime, runner: Runner): Orchestrator {
   const { storage } = runtime;
   let closed: Promise<void> | undefined;
   const whileOpen =
@@ -71,11 +70,7 @@ export function orchestrate(runtime: Runtime, runner: Runner): Orchestrator {
     }),
     get: whileOpen((threadId) => readRun(storage, threadId)),
     list: whileOpen((options) => listRuns(storage, options)),
-    cancel: whileOpen(async (threadId, { userId } = {}) => {
-      const journal = await Journal.read(storage, String(threadId));
-      await cancelRun(journal, userId, "refuse");
-      return viewLatest(storage, journal);
-    }),
+    cancel: whileOpen((threadId, options = {}) => cancel(storage, threadId, options)),
     fork: withTools((threadId, options = {}) => fork(runtime, runner, threadId, options)),
     undo: whileOpen((threadId, options = {}) => undo(runtime, runner, threadId, options)),
     trace: whileOpen((threadId) => readTrace(storage, threadId, "full")),

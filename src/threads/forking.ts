@@ -5,7 +5,7 @@ import { parseSettings } from "../graph/options.js";
 import type { Runtime } from "../graph/runtime.js";
 import { assertRunnable, assertSameWorkspace, placeOfWorkspace } from "../graph/starting.js";
 import { limitsOf } from "../graph/work.js";
-import { isJsonObject, sameJson } from "../json.js";
+import { isJsonObject, type Json, sameJson } from "../json.js";
 import { stepNeeds } from "../plan/references.js";
 import type { Plan, Step } from "../plan/schema.js";
 import { readPlanSource } from "../plan/source.js";
@@ -13,6 +13,7 @@ import { validatePlan } from "../plan/validate.js";
 import type { Run } from "../run/contract.js";
 import type { Inheritance, StartEntry } from "../run/entries.js";
 import { Journal } from "../run/journal.js";
+import { scopeKey, scopeOf } from "../run/keys.js";
 import { finishedSteps } from "../run/phase.js";
 import { isKept, type RunRecord } from "../run/record.js";
 import { didYouMean } from "../suggest.js";
@@ -20,6 +21,7 @@ import { cancelRun } from "./cancelling.js";
 import { checkId, newId } from "./ids.js";
 import type { ForkOptions } from "./orchestrator-types.js";
 import type { Runner } from "./runner.js";
+import { undoneWrites } from "./undoing.js";
 
 const optionsSchema = z.strictObject({
   from: z.string().optional(),
@@ -88,17 +90,26 @@ function planOf(runtime: Runtime, run: RunRecord, given: unknown): Plan {
   return { ...plan, steps: plan.steps.filter((step) => wanted.has(step)) };
 }
 
-/** A step is kept when it finished, is unchanged, and rests only on steps that are kept. */
+/** A step is kept when it finished, is unchanged, was not undone, and rests only on steps that are kept. */
 function keptSteps(run: RunRecord, plan: Plan, from: string | undefined): Step[] {
   const work = ({ title: _title, ...rest }: Step): unknown => rest;
   const before = new Map(finishedSteps(run).map((step) => [step.id, work(step)]));
-  let kept = plan.steps.filter((step) => step.id !== from && sameJson(before.get(step.id), work(step)));
+  const again = new Set([from, ...undoneWrites(run).map(({ key }) => scopeOf(key).stepId)]);
+  let kept = plan.steps.filter((step) => !again.has(step.id) && sameJson(before.get(step.id), work(step)));
   for (let count = -1; count !== kept.length; ) {
     count = kept.length;
     const ids = new Set(kept.map(({ id }) => id));
     kept = kept.filter((step) => stepNeeds(step).every((need) => ids.has(need)));
   }
   return kept;
+}
+
+function keptElements(run: RunRecord): Record<string, Json> {
+  const unitOf = (key: string): string => scopeKey({ ...scopeOf(key), attempt: 0 });
+  const undone = new Set(undoneWrites(run).map(({ key }) => unitOf(key)));
+  const kept = carriedElements(run, run.plans.length);
+  for (const { key, signature } of run.elements.values()) if (undone.has(unitOf(key))) kept.delete(signature);
+  return Object.fromEntries(kept);
 }
 
 function inherit(threadId: string, run: RunRecord, plan: Plan, from: string | undefined): Inheritance {
@@ -109,7 +120,7 @@ function inherit(threadId: string, run: RunRecord, plan: Plan, from: string | un
     threadId,
     steps: Object.fromEntries(kept.map(({ id }) => [id, run.state(id)])),
     onceCalls,
-    elements: Object.fromEntries(carriedElements(run, run.plans.length)),
+    elements: keptElements(run),
     repeats: [...hadEffect].filter((id) => isKept(run.state(id)) && !kept.some((step) => step.id === id)),
   };
 }

@@ -19,7 +19,6 @@ export class Runner {
   private readonly turns = new Set<Promise<unknown>>();
   private readonly closing = new AbortController();
   private graph: Promise<Graph> | undefined;
-
   private readonly served: boolean;
 
   constructor(runtime: Runtime, mode?: "served") {

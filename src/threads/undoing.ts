@@ -1,16 +1,22 @@
 import { readFile, rm } from "node:fs/promises";
+import { z } from "zod";
 import { CountersignError } from "../errors.js";
+import { parseSettings } from "../graph/options.js";
 import type { Runtime } from "../graph/runtime.js";
 import { assertSameWorkspace } from "../graph/starting.js";
 import type { EntryOf } from "../run/entries.js";
 import { Journal } from "../run/journal.js";
 import { scopeOf } from "../run/keys.js";
+import type { RunRecord } from "../run/record.js";
 import { contentDigest } from "../tools/invoke.js";
 import type { Workspace } from "../tools/workspace.js";
 import { writeInWorkspace } from "../tools/write.js";
 import { cancelRun } from "./cancelling.js";
+import { checkId } from "./ids.js";
 import type { Undo, UndoOptions } from "./orchestrator-types.js";
 import type { Runner } from "./runner.js";
+
+const optionsSchema = z.strictObject({ dryRun: z.boolean().optional(), userId: z.string().optional() });
 
 /** What a thread did to one file: the digest to go back to, and its last write. */
 interface History {
@@ -19,12 +25,9 @@ interface History {
 }
 
 /** Puts back the files that built-in tools wrote in a thread. An unfinished run is cancelled, as it relies on them. */
-export async function undo(
-  runtime: Runtime,
-  runner: Runner,
-  threadId: string,
-  { dryRun, userId }: UndoOptions,
-): Promise<Undo> {
+export async function undo(runtime: Runtime, runner: Runner, threadId: string, options: UndoOptions): Promise<Undo> {
+  const { dryRun, userId } = parseSettings(optionsSchema, options, "undo options");
+  if (userId !== undefined) checkId(userId, "user");
   const journal = await Journal.read(runtime.storage, String(threadId));
   assertSameWorkspace(runtime, journal.run);
   const workspace = runtime.workspaceOf(journal.run.start);
@@ -45,6 +48,12 @@ export async function undo(
     }
     return found;
   });
+}
+
+/** The run's writes that have been taken back. Undo ends a run, so no write of the run follows one. */
+export function undoneWrites({ entries }: RunRecord): EntryOf<"write">[] {
+  const paths = new Set(entries.flatMap((entry) => (entry.type === "undo" ? entry.paths : [])));
+  return entries.flatMap((entry) => (entry.type === "write" && paths.has(entry.path) ? [entry] : []));
 }
 
 async function survey(journal: Journal, workspace: Workspace): Promise<Undo> {
