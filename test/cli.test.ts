@@ -19,6 +19,18 @@ const withTools = (steps: object[]) =>
   project({ "countersign.config.mjs": MAIL_CONFIG, "plan.yaml": JSON.stringify({ steps }) });
 
 describe("with no terminal", () => {
+  test("no command is offered for a thread that the config keeps in memory", async () => {
+    const here = project({ "plan.yaml": NOTE, "countersign.config.mjs": `export default { storage: ":memory:" };` });
+    const { status, stderr } = await here.run(RUN);
+    expect([status, offeredCommands(stderr)]).toEqual([3, []]);
+    expect(stderr).toContain("cannot be resumed");
+  });
+
+  test("nothing is remembered for a user id that no run could have", async () => {
+    const { status, value } = await project().json(["memory", "add", "Likes tea", "--user", "a b"]);
+    expect([status, value.error.code]).toEqual([2, "invalid_input"]);
+  });
+
   test("a plan is shown and saved, and the printed command runs it", async () => {
     const here = project({ "plan.yaml": NOTE, "my work/.keep": "" });
     const first = await here.run([...RUN, "--workspace", "my work", "--storage", "Ann's state", "--user", "ann"]);

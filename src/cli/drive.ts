@@ -1,6 +1,8 @@
+import { storageLocation } from "../graph/runtime.js";
 import type { Run, RunStatus } from "../run/contract.js";
 import type { RunEvent } from "../run/events.js";
-import type { Orchestrator, RunOptions } from "../threads/orchestrator-types.js";
+import type { Engine } from "../threads/engine.js";
+import type { RunOptions } from "../threads/orchestrator-types.js";
 import type { RunFlags } from "./flags.js";
 import { nextCommand } from "./next-command.js";
 import { canAsk, canRedraw, print, printJson, say, setFooter, widthOf } from "./output.js";
@@ -28,12 +30,7 @@ type Advance = (options: RunOptions) => Promise<Run>;
  * Takes a run as far as it goes: shows its progress, puts its requests to a person if there is one, and prints the
  * outcome. `begin` starts or resumes it, and `before` is the run as it stood. Resolves to the exit status.
  */
-export async function drive(
-  orchestrator: Orchestrator,
-  flags: RunFlags,
-  begin: Advance,
-  before?: Run,
-): Promise<number> {
+export async function drive(engine: Engine, flags: RunFlags, begin: Advance, before?: Run): Promise<number> {
   const options = runOptions(flags);
   const asks = canAsk() && !flags.json;
   let threadId = before?.threadId;
@@ -60,7 +57,7 @@ export async function drive(
       const waiting = run;
       const next = await decide(
         waiting,
-        (decision) => watch((given) => orchestrator.resume(waiting.threadId, decision, given), waiting, signal),
+        (decision) => watch((given) => engine.resume(waiting.threadId, decision, given), waiting, signal),
         signal,
       );
       if (next === undefined) break;
@@ -79,7 +76,8 @@ export async function drive(
 
   const run = await withStopSignal(converse, giveUp);
   const requests = asks ? [] : run.pending.flatMap((request) => requestView(request, run.threadId, widthOf()));
-  say([...requests, ...outcomeView(run, widthOf()), ...nextSteps(run, flags)]);
+  const next = nextSteps(run, flags, storageLocation(engine.runtime.options));
+  say([...requests, ...outcomeView(run, widthOf()), ...next]);
   if (flags.json) printJson(run);
   else if (run.answer !== null) {
     if (process.stdout.isTTY) say("");

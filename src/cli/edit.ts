@@ -3,7 +3,7 @@ import { readPlanSource } from "../plan/source.js";
 import { type Decision, decisionSchema, type Request } from "../run/contract.js";
 import { planYaml, visibleYaml } from "./views/yaml.js";
 
-export type Editable = Extract<Request, { kind: "plan" | "call" }>;
+type Editable = Extract<Request, { kind: "plan" | "call" }>;
 
 /** What a person starts from when they edit a request. */
 export function editableText(request: Editable): string {

@@ -38,7 +38,8 @@ async function describe(engine: Engine, run: Run, flags: Flags): Promise<void> {
   if (!flags.yaml && !flags.mermaid) {
     const { nextSteps, runView } = await import("../views/run.js");
     print(runView(run, access, widthOf(process.stdout)));
-    const next = nextSteps(run, flags);
+    const { storageLocation } = await import("../../graph/runtime.js");
+    const next = nextSteps(run, flags, storageLocation(engine.runtime.options));
     if (next.length > 0) say(next);
   } else if (run.plan === null) {
     throw new CountersignError("invalid_input", `Thread ${run.threadId} has no plan. Leave out the flag to see why.`);

@@ -30,9 +30,9 @@ export function outcomeView(run: Run, width: number): string[] {
 }
 
 /** The commands that carry a run on. They are never wrapped, so that they can be copied. */
-export function nextSteps(run: Run, flags: SharedFlags): string[] {
+export function nextSteps(run: Run, flags: SharedFlags, storage: string): string[] {
   if (run.status !== "waiting" && run.status !== "stopped") return [];
-  if (flags.storage === ":memory:") return ["", "The storage is :memory:, so this thread cannot be resumed."];
+  if (storage === ":memory:") return ["", "The storage is :memory:, so this thread cannot be resumed."];
   const command = (extra: string[]): string => `  ${paint.cyan(nextCommand(flags, "resume", run.threadId, extra))}`;
   const offers = run.pending.flatMap((request) => {
     const { verb, flags: decision, others } = OFFERS[request.kind];
