@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
+import { createGraph } from "countersign";
 import config from "../examples/analyst/countersign.config.js";
-import { createGraph } from "../src/index.js";
 
 const GOAL = "Report on the fourth quarter's sales, and send the summary to my manager.";
 const workspace = "examples/analyst";

@@ -1,5 +1,5 @@
+import { createGraph } from "countersign";
 import config from "../examples/service-desk/countersign.config.js";
-import { createGraph } from "../src/index.js";
 
 export const graph = createGraph({
   ...config,

@@ -81,3 +81,16 @@ test("a complex request waits with its place in the queue until staff answer", a
   expect(answered).toMatchObject({ status: "done", steps: { staff: { output: "Come to counter 5." } } });
   expect((await ask("Me too.")).pending[0].question).toContain("queue: 2");
 });
+
+test("a thread that was cancelled, rejected or deleted gives up its place, and comes back last", async () => {
+  const { orchestrator, ask } = await desk("complex");
+  const place = async (threadId) => (await ask("A person, please.", { threadId })).steps.queue.output.place;
+  for (const threadId of ["returns", "cancelled", "rejected", "deleted", "stays"]) await place(threadId);
+  await orchestrator.cancel("returns");
+  expect(await place("returns")).toBe(5);
+
+  await orchestrator.cancel("cancelled");
+  await orchestrator.resume("rejected", { type: "reject" });
+  await orchestrator.delete("deleted");
+  expect(await place("new")).toBe(3);
+}, 60_000);
