@@ -1,29 +1,18 @@
 import { EventEmitter } from "node:events";
-import pLimit from "p-limit";
 import type { Backbone } from "./backbone.js";
+import { minuteCounter } from "./minute-counter.js";
 import type { Service } from "./service.js";
+import { openSlots } from "./slots.js";
 import { startSweeping } from "./sweep.js";
-
-const MINUTE_MS = 60_000;
 
 /** For a server that does the work itself. */
 export function localBackbone(service: Service, onError: (error: unknown) => void): Backbone {
   const announcements = new EventEmitter().setMaxListeners(0);
-  const slots = pLimit(service.settings.threads);
-  const queued = new Set<string>();
-  const counts = new Map<string, number>();
-  let minute = 0;
-
   const announce = (threadId: string): void => void announcements.emit(`thread ${threadId}`);
-  async function dispatch(threadId: string): Promise<void> {
-    if (queued.has(threadId)) return;
-    queued.add(threadId);
-    slots(() => {
-      queued.delete(threadId);
-      return service.carry(threadId, () => announce(threadId));
-    }).catch(onError);
-  }
+  const slots = openSlots(service, announce, onError);
+  const dispatch = async (threadId: string): Promise<void> => void slots.carry(threadId);
   const stopSweeping = startSweeping(service, dispatch, onError);
+  const tally = minuteCounter();
 
   return {
     dispatch,
@@ -33,16 +22,13 @@ export function localBackbone(service: Service, onError: (error: unknown) => voi
       return () => void announcements.off(`thread ${threadId}`, listener);
     },
     async admit(key, limit) {
-      const now = Date.now();
-      if (minute !== Math.floor(now / MINUTE_MS)) counts.clear();
-      minute = Math.floor(now / MINUTE_MS);
-      const count = (counts.get(key) ?? 0) + 1;
-      counts.set(key, count);
-      return count <= limit ? 0 : Math.ceil((MINUTE_MS - (now % MINUTE_MS)) / 1000);
+      const { count, secondsLeft } = tally(key);
+      return count <= limit ? 0 : secondsLeft;
     },
     async close() {
+      // The runs in hand are not waited for: closing the service hands them back.
+      void slots.close();
       await stopSweeping();
-      slots.clearQueue();
     },
   };
 }

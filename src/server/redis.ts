@@ -2,13 +2,12 @@ import { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Cache } from "../storage/storage.js";
 import type { Backbone } from "./backbone.js";
+import { MINUTE_MS, minuteCounter } from "./minute-counter.js";
 import { redisAnnouncements } from "./redis-announcements.js";
 import { IMPATIENT, openRedis, redisFault } from "./redis-client.js";
 
 /** A job's name is the id of its thread. */
 export const QUEUE = { name: "threads", prefix: "countersign" };
-
-const MINUTE_MS = 60_000;
 
 export interface SharedRedis {
   cache: Cache;
@@ -68,19 +67,15 @@ export async function connectRedis(url: string, onError: (error: unknown) => voi
 
 /** The process keeps a count too, which holds when Redis is away or has been emptied. */
 function rateLimit(client: Redis, onFault: (error: unknown) => undefined): Backbone["admit"] {
-  let own = { minute: 0, counts: new Map<string, number>() };
+  const tally = minuteCounter();
   return async (key, limit) => {
-    const now = Date.now();
-    const minute = Math.floor(now / MINUTE_MS);
-    if (own.minute !== minute) own = { minute, counts: new Map() };
-    const count = (own.counts.get(key) ?? 0) + 1;
-    own.counts.set(key, count);
+    const { minute, count, secondsLeft } = tally(key);
     const name = `countersign:rate:${minute}:${key}`;
     const counting = client
       .multi()
       .incr(name)
       .pexpire(name, 2 * MINUTE_MS);
     const shared = Number((await counting.exec().catch(onFault))?.[0]?.[1] ?? 0);
-    return Math.max(count, shared) <= limit ? 0 : Math.ceil((MINUTE_MS - (now % MINUTE_MS)) / 1000);
+    return Math.max(count, shared) <= limit ? 0 : secondsLeft;
   };
 }

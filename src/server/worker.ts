@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Worker } from "bullmq";
-import pLimit from "p-limit";
-import { messageOf } from "../errors.js";
 import { LEASE_MS } from "../storage/lease.js";
 import { QUEUE, type SharedRedis } from "./redis.js";
 import { openRedis, redisFault } from "./redis-client.js";
 import type { Service } from "./service.js";
+import { openSlots } from "./slots.js";
 import { startSweeping } from "./sweep.js";
 
 /** How long the runs in hand may go on once a worker is told to stop. */
@@ -21,23 +20,7 @@ export async function startWorker(
   redisUrl: string,
   onError: (error: unknown) => void,
 ): Promise<() => Promise<void>> {
-  const slots = pLimit(service.settings.threads);
-  const awaitingSlot = new Set<string>();
-  const turns = new Set<Promise<void>>();
-  let draining = false;
-
-  async function carry(threadId: string): Promise<void> {
-    if (awaitingSlot.has(threadId)) return;
-    awaitingSlot.add(threadId);
-    const turn = slots(async () => {
-      awaitingSlot.delete(threadId);
-      if (!draining) await service.carry(threadId, () => redis.backbone.announce(threadId));
-    }).catch((error: unknown) => onError(new Error(`Thread ${threadId}: ${messageOf(error)}`, { cause: error })));
-    turns.add(turn);
-    await turn;
-    turns.delete(turn);
-  }
-
+  const slots = openSlots(service, redis.backbone.announce, onError);
   const connection = await openRedis(redisUrl, { maxRetriesPerRequest: null }, onError);
   const jobs = new Worker(
     QUEUE.name,
@@ -45,7 +28,7 @@ export async function startWorker(
       // From here on this job keeps no other out of the queue, whatever becomes of this process. Should it freeze or
       // die before this line, the job's lock runs out and BullMQ queues it again.
       await redis.dequeued(threadId);
-      await carry(threadId);
+      await slots.carry(threadId);
     },
     {
       connection,
@@ -64,14 +47,13 @@ export async function startWorker(
   const stopSweeping = startSweeping(
     service,
     async (threadId) => {
-      if (!(await redis.enqueue(threadId))) void carry(threadId);
+      if (!(await redis.enqueue(threadId))) void slots.carry(threadId);
     },
     onError,
   );
 
   return async () => {
-    draining = true;
-    const finished = Promise.allSettled([stopSweeping(), jobs.close(true), ...turns]);
+    const finished = Promise.allSettled([slots.close(), stopSweeping(), jobs.close(true)]);
     await Promise.race([finished, sleep(DRAIN_MS, undefined, { ref: false })]);
     connection.disconnect();
   };
