@@ -1,33 +1,25 @@
 import type { Item, PutOperation, SearchOperation } from "@langchain/langgraph";
 import type { Database } from "../storage/postgres/database.js";
 import { escapeText, unescapeText } from "../storage/postgres/text.js";
-import type { Embedded } from "./sqlite-items.js";
-import { indexedText, passesFilter } from "./store-operations.js";
+import {
+  type Embedded,
+  type ItemRow,
+  indexedText,
+  itemOf,
+  labelsOf,
+  passesFilter,
+  pathOf,
+} from "./store-operations.js";
 import type { StoreName } from "./stores.js";
 import { indexTerms, queryTerms } from "./terms.js";
-
-interface Row {
-  id: number;
-  namespace: string;
-  key: string;
-  created: number;
-  updated: number;
-  value: string;
-}
 
 /** What a search covers: a path and, when it has a filter, the ids that pass. */
 export type Scope = [path: string, ids: number[] | null];
 
-// A path is its labels, each quoted and followed by a comma. What follows a prefix is then a quote, which sorts before #.
-const pathOf = (namespace: string[]): string => namespace.map((label) => `${JSON.stringify(label)},`).join("");
-const labelsOf = (path: string): string[] => JSON.parse(`[${path.slice(0, -1)}]`);
 const IN_SCOPE = "namespace >= $1 AND namespace < $1 || '#' AND ($2::bigint[] IS NULL OR id = ANY ($2))";
 const COLUMNS = "id, namespace, key, created, updated, value";
 
-function itemOf({ namespace, key, value, created, updated }: Row): Item {
-  const times = { createdAt: new Date(created), updatedAt: new Date(updated) };
-  return { namespace: labelsOf(namespace), key: unescapeText(key), value: JSON.parse(value), ...times };
-}
+const unescapedItem = (row: ItemRow): Item => itemOf({ ...row, key: unescapeText(row.key) });
 
 function rowOf(put: PutOperation, embedded: Embedded | undefined): object {
   const place = { namespace: pathOf(put.namespace), key: escapeText(put.key) };
@@ -54,19 +46,23 @@ export class PostgresItems {
 
   async get(namespace: string[], key: string): Promise<Item | null> {
     const sql = `SELECT ${COLUMNS} FROM ${this.#table} WHERE namespace = $1 AND key = $2`;
-    return (await this.#database.query<Row>(sql, [pathOf(namespace), escapeText(key)])).map(itemOf)[0] ?? null;
+    return (
+      (await this.#database.query<ItemRow>(sql, [pathOf(namespace), escapeText(key)])).map(unescapedItem)[0] ?? null
+    );
   }
 
   async byIds(ids: number[]): Promise<Map<number, Item>> {
-    const rows = await this.#database.query<Row>(`SELECT ${COLUMNS} FROM ${this.#table} WHERE id = ANY ($1)`, [ids]);
-    return new Map(rows.map((row) => [row.id, itemOf(row)]));
+    const rows = await this.#database.query<ItemRow>(`SELECT ${COLUMNS} FROM ${this.#table} WHERE id = ANY ($1)`, [
+      ids,
+    ]);
+    return new Map(rows.map((row) => [row.id, unescapedItem(row)]));
   }
 
   /** A filter is applied here, not in SQL, so that it means the same in every store. */
   async scopeOf({ namespacePrefix, filter }: SearchOperation): Promise<Scope> {
     const path = pathOf(namespacePrefix);
     if (!filter) return [path, null];
-    const rows = await this.#database.query<Row>(`SELECT id, value FROM ${this.#table} WHERE ${IN_SCOPE}`, [
+    const rows = await this.#database.query<ItemRow>(`SELECT id, value FROM ${this.#table} WHERE ${IN_SCOPE}`, [
       path,
       null,
     ]);
@@ -75,11 +71,11 @@ export class PostgresItems {
 
   async list(scope: Scope, limit: number, offset: number): Promise<Item[]> {
     const sql = `SELECT ${COLUMNS} FROM ${this.#table} WHERE ${IN_SCOPE} ORDER BY namespace, key LIMIT $3 OFFSET $4`;
-    return (await this.#database.query<Row>(sql, [...scope, limit, offset])).map(itemOf);
+    return (await this.#database.query<ItemRow>(sql, [...scope, limit, offset])).map(unescapedItem);
   }
 
   async namespaces(): Promise<string[][]> {
-    const rows = await this.#database.query<Row>(`SELECT DISTINCT namespace FROM ${this.#table} ORDER BY 1`);
+    const rows = await this.#database.query<ItemRow>(`SELECT DISTINCT namespace FROM ${this.#table} ORDER BY 1`);
     return rows.map(({ namespace }) => labelsOf(namespace));
   }
 

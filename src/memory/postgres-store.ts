@@ -7,19 +7,15 @@ import {
   type SearchOperation,
 } from "@langchain/langgraph";
 import pLimit from "p-limit";
-import { CountersignError } from "../errors.js";
 import type { Database } from "../storage/postgres/database.js";
 import { embedQuery, embedTexts, fingerprintOf } from "./embedder.js";
-import { DEFAULT_THRESHOLD, FUSION_DEPTH, fuse } from "./fusion.js";
+import { DEFAULT_THRESHOLD, fuse } from "./fusion.js";
 import { PostgresItems, type Scope } from "./postgres-items.js";
 import { createStore, enableVectors, modelId } from "./postgres-schema.js";
 import type { SearchItem } from "./search.js";
 import type { MemorySettings } from "./settings.js";
-import type { Embedded } from "./sqlite-items.js";
-import { selectNamespaces } from "./store-operations.js";
+import { type Embedded, pageOf, REINDEXED_AT_ONCE, selectNamespaces } from "./store-operations.js";
 import type { StoreName } from "./stores.js";
-
-const REINDEXED_AT_ONCE = 256;
 
 interface Model {
   id: number;
@@ -81,14 +77,11 @@ class PostgresStore extends BaseStore {
   }
 
   async #search(search: SearchOperation): Promise<SearchItem[]> {
-    const { query, limit = 10, offset = 0 } = search;
-    if (![limit, offset].every((count) => Number.isSafeInteger(count) && count >= 0)) {
-      throw new CountersignError("invalid_input", "The limit and offset of a search must be whole numbers, 0 or more.");
-    }
+    const { query } = search;
+    const { limit, offset, depth } = pageOf(search);
     const scope = await this.#items.scopeOf(search);
     if (!query) return this.#items.list(scope, limit, offset);
     const { embeddings } = this.#settings;
-    const depth = Math.max(FUSION_DEPTH, offset + limit);
     const rankings = [await this.#items.rankByWords(scope, query, depth)];
     if (embeddings && query.trim()) rankings.unshift(await this.#rankByMeaning(embeddings, scope, query, depth));
     const page = fuse(rankings).slice(offset, offset + limit);

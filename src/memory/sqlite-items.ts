@@ -1,7 +1,15 @@
 import type { Item, PutOperation, SearchOperation } from "@langchain/langgraph";
 import type Database from "better-sqlite3";
 import { type Fingerprint, sameModel } from "./embedder.js";
-import { indexedText, passesFilter } from "./store-operations.js";
+import {
+  type Embedded,
+  type ItemRow,
+  indexedText,
+  itemOf,
+  labelsOf,
+  passesFilter,
+  pathOf,
+} from "./store-operations.js";
 import { indexTerms, queryTerms } from "./terms.js";
 
 // `items.model` is the model that made the item's row in `vectors`, or 0 when there is no such row.
@@ -15,34 +23,14 @@ export const SCHEMA = `
   CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (terms, tokenize = 'ascii');
   INSERT INTO words (words, rank) VALUES ('secure-delete', 1)`;
 
-interface Row {
-  id: number;
-  namespace: string;
-  key: string;
-  model: number;
-  created: number;
-  updated: number;
-  value: string;
+interface Row extends ItemRow {
   text: string | null;
 }
 
-export interface Embedded {
-  model: number;
-  vectors: Map<string, number[]>;
-}
-
-// A path is its labels, each quoted and followed by a comma. What follows a prefix is then a quote, which sorts before #.
-const pathOf = (namespace: string[]): string => namespace.map((label) => `${JSON.stringify(label)},`).join("");
-const labelsOf = (path: string): string[] => JSON.parse(`[${path.slice(0, -1)}]`);
 const IN_SCOPE = "namespace >= :path AND namespace < :path || '#' AND (:filter IS NULL OR passes(value, :filter))";
 
 function scopeOf({ namespacePrefix, filter }: SearchOperation): { path: string; filter: string | null } {
   return { path: pathOf(namespacePrefix), filter: filter ? JSON.stringify(filter) : null };
-}
-
-function itemOf({ namespace, key, value, created, updated }: Row): Item {
-  const times = { createdAt: new Date(created), updatedAt: new Date(updated) };
-  return { namespace: labelsOf(namespace), key, value: JSON.parse(value), ...times };
 }
 
 const blobOf = (vector: number[]): Buffer => Buffer.from(Float32Array.from(vector).buffer);

@@ -11,13 +11,11 @@ import pLimit from "p-limit";
 import { CountersignError, messageOf } from "../errors.js";
 import { openDatabase } from "../storage/sqlite/database.js";
 import { embedQuery, embedTexts, fingerprintOf } from "./embedder.js";
-import { DEFAULT_THRESHOLD, FUSION_DEPTH, fuse } from "./fusion.js";
+import { DEFAULT_THRESHOLD, fuse } from "./fusion.js";
 import type { SearchItem } from "./search.js";
 import type { MemorySettings } from "./settings.js";
-import { type Embedded, SCHEMA, SqliteItems } from "./sqlite-items.js";
-import { indexedText, selectNamespaces } from "./store-operations.js";
-
-const REINDEXED_AT_ONCE = 256;
+import { SCHEMA, SqliteItems } from "./sqlite-items.js";
+import { type Embedded, indexedText, pageOf, REINDEXED_AT_ONCE, selectNamespaces } from "./store-operations.js";
 
 interface Model {
   id: number;
@@ -88,12 +86,8 @@ class SqliteStore extends BaseStore {
   }
 
   #search(search: SearchOperation, query: QueryVector | undefined): SearchItem[] {
-    const { limit = 10, offset = 0 } = search;
-    if (![limit, offset].every((count) => Number.isSafeInteger(count) && count >= 0)) {
-      throw new CountersignError("invalid_input", "The limit and offset of a search must be whole numbers, 0 or more.");
-    }
+    const { limit, offset, depth } = pageOf(search);
     if (!search.query) return this.#items.list(search, limit, offset);
-    const depth = Math.max(FUSION_DEPTH, offset + limit);
     const { threshold = DEFAULT_THRESHOLD } = this.#settings;
     const rankings = [this.#items.rankByWords(search, depth)];
     if (query) rankings.unshift(this.#items.rankByVector(search, query.model, query.vector, threshold, depth));

@@ -1,6 +1,49 @@
-import type { ListNamespacesOperation, MatchCondition, PutOperation } from "@langchain/langgraph";
+import type {
+  Item,
+  ListNamespacesOperation,
+  MatchCondition,
+  PutOperation,
+  SearchOperation,
+} from "@langchain/langgraph";
 import { CountersignError } from "../errors.js";
 import { isRecord, own, sameJson } from "../json.js";
+import { FUSION_DEPTH } from "./fusion.js";
+
+// What LangGraph's store operations mean, whichever database holds the items.
+
+export const REINDEXED_AT_ONCE = 256;
+
+/** The vectors that one model gave, by text. */
+export interface Embedded {
+  model: number;
+  vectors: Map<string, number[]>;
+}
+
+export interface ItemRow {
+  id: number;
+  namespace: string;
+  key: string;
+  created: number;
+  updated: number;
+  value: string;
+}
+
+/** A path is its labels, each quoted and followed by a comma. What follows a prefix is then a quote, which sorts before #. */
+export const pathOf = (namespace: string[]): string => namespace.map((label) => `${JSON.stringify(label)},`).join("");
+export const labelsOf = (path: string): string[] => JSON.parse(`[${path.slice(0, -1)}]`);
+
+export function itemOf({ namespace, key, value, created, updated }: ItemRow): Item {
+  const times = { createdAt: new Date(created), updatedAt: new Date(updated) };
+  return { namespace: labelsOf(namespace), key, value: JSON.parse(value), ...times };
+}
+
+/** The page that a search asks for, and how far down each ranking must be read to fill it. */
+export function pageOf({ limit = 10, offset = 0 }: SearchOperation): { limit: number; offset: number; depth: number } {
+  if (![limit, offset].every((count) => Number.isSafeInteger(count) && count >= 0)) {
+    throw new CountersignError("invalid_input", "The limit and offset of a search must be whole numbers, 0 or more.");
+  }
+  return { limit, offset, depth: Math.max(FUSION_DEPTH, offset + limit) };
+}
 
 /** The text that a put makes searchable: `value.text`, or the fields that `index` names. */
 export function indexedText({ value, index }: PutOperation): string | null {
