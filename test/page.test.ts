@@ -187,6 +187,34 @@ describe.skipIf(lacks("chromium"))("the page", () => {
     await region("Earlier goals").getByText("Chart Seattle's rain").waitFor();
   });
 
+  test("on a phone the graph is never drawn unscaled, as it opens or as the phone turns", async () => {
+    const { page, open } = await serve({ viewport: PHONE, isMobile: true, hasTouch: true });
+    await page.addInitScript(() => {
+      window.largestScale = 0;
+      new MutationObserver(() => {
+        const node = document.querySelector(".node");
+        if (node) largestScale = Math.max(largestScale, node.getBoundingClientRect().width / node.offsetWidth);
+      }).observe(document, { subtree: true, childList: true, attributes: true });
+    });
+    const after = (id, ...needs) => ({ ...write(id, `${id}.txt`, id), needs });
+    await open({ plan: { steps: [after("a"), after("b", "a"), after("c", "a"), after("d", "b", "c")] } });
+    function isFitted() {
+      const frame = document.querySelector(".graph")?.getBoundingClientRect();
+      const boxes = [...document.querySelectorAll(".node")].map((node) => node.getBoundingClientRect());
+      const margins = [
+        Math.min(...boxes.map(({ left }) => left - frame.left)),
+        Math.min(...boxes.map(({ right }) => frame.right - right)),
+        Math.min(...boxes.map(({ bottom }) => frame.bottom - bottom)),
+      ];
+      return document.querySelectorAll(".react-flow__edge").length === 4 && margins.every((gap) => gap > 8 && gap < 20);
+    }
+    for (const size of [PHONE, { width: PHONE.height, height: PHONE.width }, PHONE]) {
+      await page.setViewportSize(size);
+      await expect.poll(() => page.evaluate(isFitted), { timeout: 30_000 }).toBe(true);
+    }
+    expect(await page.evaluate(() => largestScale)).toBeLessThan(0.9);
+  });
+
   test("shows a revision as a diff, with its reason, the calls made and their repeats", async () => {
     const first = [mail("mail", "a@example.com"), write("note", "a.txt", "A"), write("spare", "b.txt", "B")];
     const second = [mail("mail", "b@example.com"), first[1]];
@@ -251,6 +279,14 @@ describe.skipIf(lacks("chromium"))("the page", () => {
 
     await region("Did the call to send_email take effect?").waitFor();
     await look(page, "doubt");
+    await page.setViewportSize(PHONE);
+    const linesOfFirstWord = await page.getByText("idempotency key").evaluate(({ firstChild }) => {
+      const word = new Range();
+      word.setStart(firstChild, 0);
+      word.setEnd(firstChild, "idempotency".length);
+      return word.getClientRects().length;
+    });
+    expect(linesOfFirstWord).toBe(1);
     await button("It happened").click();
     await button("Carry on").click();
     await status("done");

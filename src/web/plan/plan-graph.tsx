@@ -111,8 +111,9 @@ export default function PlanGraph({ shown, states }: { shown: ShownPlan; states:
     }),
   );
   const isSmall = zoom < LEAST_LEGIBLE;
+  const frameHeight = height * zoom + 2 * MARGIN;
   return (
-    <div ref={frame} className="graph" style={{ height: room ? height * zoom + 2 * MARGIN : undefined }}>
+    <div ref={frame} className="graph" style={{ height: room ? frameHeight : undefined }}>
       {room > 0 && steps.length > 0 && (
         <ReactFlow
           key={`${room} ${shape}`}
@@ -120,6 +121,11 @@ export default function PlanGraph({ shown, states }: { shown: ShownPlan; states:
           nodes={nodes}
           edges={edges}
           nodeTypes={NODE_TYPES}
+          // `defaultViewport` holds only from the second frame. With a size, `fitView` scales the first alike.
+          width={room}
+          height={frameHeight}
+          fitView
+          fitViewOptions={{ padding: `${MARGIN}px`, maxZoom: zoom }}
           defaultViewport={{ x: (room - width * zoom) / 2, y: MARGIN, zoom }}
           minZoom={Math.min(zoom, 0.5)}
           onNodeClick={reveal}
