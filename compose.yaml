@@ -11,6 +11,7 @@ x-countersign: &countersign
     COUNTERSIGN_API_KEYS: ${COUNTERSIGN_API_KEYS:?Set it in .env}
   volumes:
     - workspace:/workspace
+    # Only /workspace is shared and kept, so give an agent's own `workspace` as an absolute path inside it.
     # - ./countersign.config.ts:/app/countersign.config.ts:ro
   depends_on:
     postgres: { condition: service_healthy }
