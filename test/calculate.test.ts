@@ -17,6 +17,7 @@ test.each([
   ["log(8, 2) + nthRoot(27, 3)", 6],
   ["200 * 15%", 30],
   ["17 % 5", 2],
+  ["(-3) ** 2 - 2 ^ 2 + -(1 ^ 2)", 4],
   ["2 > 1 ? 5 : 1 / 0", 5],
   ["combinations(52, 5)", 2598960],
   ["6.022e23", 6.022e23],
@@ -69,4 +70,8 @@ test("integer arithmetic agrees with BigInt", () => {
     expect(typeof value === "number" ? value.toLocaleString("en", { useGrouping: false }) : value).toBe(`${a * b + c}`);
   });
   return fc.assert(agrees, { seed: 2 });
+});
+
+test("a negative number to a power is refused, since it can be read two ways", async () => {
+  await expect(run("1 + -3 ^ 2")).rejects.toThrow("-3 ^ 2 can be read two ways. Write (-3) ^ 2 or -(3 ^ 2).");
 });

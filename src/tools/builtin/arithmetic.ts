@@ -52,6 +52,7 @@ function parse(expression: string): mathjs.MathNode {
   const text = expression
     .replace(/[！-～]/g, (sign) => sign.normalize("NFKC"))
     .replace(/[²³]{2,}|[×÷−²³π]/g, (sign) => SIGNS[sign] ?? sign)
+    .replaceAll("**", "^")
     .replace(/\s+/g, " ")
     .replace(/= ?$/, "");
   const advice = "Write numbers with a decimal point, and no thousands separators or currency signs.";
@@ -72,7 +73,10 @@ function valueOfNode(node: mathjs.MathNode, deadline: number): Value {
   if (math.isConstantNode(node)) return checked(node.value);
   if (math.isParenthesisNode(node)) return inner(node.content);
   if (math.isArrayNode(node)) return node.items.map(inner);
-  if (math.isOperatorNode(node)) return apply(node.fn, node.args.map(inner), deadline);
+  if (math.isOperatorNode(node)) {
+    if (node.fn === "unaryMinus") assertNoBarePower(node.args[0]);
+    return apply(node.fn, node.args.map(inner), deadline);
+  }
   if (math.isConditionalNode(node)) {
     return inner(apply("not", [inner(node.condition)], deadline) ? node.falseExpr : node.trueExpr);
   }
@@ -82,6 +86,13 @@ function valueOfNode(node: mathjs.MathNode, deadline: number): Value {
   }
   if (CONSTANTS.includes(node.name)) return checked(Reflect.get(math, node.name));
   throw new Error(`"${node.name}" is not a number. There are no variables or units, only ${CONSTANTS.join(", ")}.`);
+}
+
+/** Mathematics reads -3 ^ 2 as -9. A spreadsheet reads it as 9, and so does whoever wrote `{{x}} ^ 2`. */
+function assertNoBarePower(negated: mathjs.MathNode | undefined): void {
+  if (!math.isOperatorNode(negated) || negated.fn !== "pow" || !math.isConstantNode(negated.args[0])) return;
+  const [base, exponent] = negated.args;
+  throw new Error(`-${negated} can be read two ways. Write (-${base}) ^ ${exponent} or -(${negated}).`);
 }
 
 function apply(name: string, args: Value[], deadline: number): Value {
