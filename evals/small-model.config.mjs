@@ -4,10 +4,10 @@ export default {
     name: process.env.COUNTERSIGN_MODEL || "local",
     toolCalling: "text",
     contextWindow: 8192,
-    maxTokens: 100,
+    maxTokens: 200,
     temperature: 0,
     timeoutMs: 600_000,
     retries: 0,
   },
-  limits: { modelCalls: 6, revisions: 0, seconds: 300 },
+  limits: { modelCalls: 6, revisions: 1, seconds: 300 },
 };

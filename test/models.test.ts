@@ -251,6 +251,9 @@ describe("the text protocol", () => {
   test.each([
     ['Thought: So.\nAction: add\nAction Input: {"a":1}\nObservation: 9\nAction: add\nFinal Answer: 9', "So.", one],
     ['**Action:** `add`\r\n**Action Input:**\r\n```json\r\n{"a":1}\r\n```\r\nI will wait.', "", one],
+    ["Action: add\nAction Input: a = 1\n\nThat should do.", "", one],
+    ['Action: add\nAction Input: a="x, b=2", b = true', "", [{ id: "", name: "add", args: '{"a":"x, b=2","b":true}' }]],
+    ["Action: add\nAction Input: a = 1 + 2", "", [{ id: "", name: "add", args: "a = 1 + 2" }]],
     ["Action: add\nAction Input: one and two", "", [{ id: "", name: "add", args: "one and two" }]],
     ["Thought: Easy.\nAction: None\nFinal Answer: Three.\nAction: rest", "Three.\nAction: rest", []],
     ["Notes\nAction: call the bank", "Notes\nAction: call the bank", []],

@@ -170,3 +170,11 @@ describe("the planner option", () => {
     expect(await orchestrator.list()).toEqual([]);
   });
 });
+
+test("the planner is told the files of a small folder, the name of a large one, and nothing protected", async () => {
+  const many = Object.fromEntries(Array.from({ length: 9 }, (_, at) => [`logs/${at}.txt`, ""]));
+  const files = { ...many, "a.csv": "", "notes/b.md": "", "notes/.env": "", "notes/node_modules/c.js": "" };
+  const { orchestrator, server } = await setup({ files, script: { planner: plan([], "Hello.") } });
+  await orchestrator.start({ goal: "Greet" });
+  expect(server.requests[0].text).toContain('At the top of the workspace: ["a.csv","logs/","notes/b.md"]\n');
+});

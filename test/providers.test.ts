@@ -183,3 +183,33 @@ test("a whole run works with no function calling", async () => {
   expect(asked(server)[1].text.match(/Observation: \d+/g)).toEqual(["Observation: 41"]);
   expect(server.requests.filter(({ body }) => "tools" in body)).toEqual([]);
 });
+
+test("only a model with no function calling is shown examples, and only of tools that it has", async () => {
+  const answer = JSON.stringify({ steps: [], answer: "Hello." });
+  const { open, server } = await setup({ script: { planner: answer }, builtins: { calculate: false } });
+  for (const toolCalling of ["text", "native"]) await pursue(await open({ model: { ...server.model, toolCalling } }));
+  const [text, native] = server.requests;
+  const shown = text.messages.filter(({ role }) => role === "assistant").map(({ content }) => content);
+  expect(shown.map((example) => /"tool":"(\w+)"/.exec(example)?.[1])).toEqual([
+    "query_table",
+    "query_table",
+    undefined,
+    "write_file",
+    "read_file",
+  ]);
+  expect(text.messages[0].content).toContain('Action Input: {"path": string, "offset"?: integer');
+  expect([native.messages.length, JSON.stringify(native.body).includes("lease")]).toEqual([2, false]);
+});
+
+test("a planner that calls a write itself is refused, and shown how to plan it", async () => {
+  const args = { path: "a.txt", content: "A" };
+  const planner = ({ turn, messages }) =>
+    turn === 0 ? call("write_file", args) : call("submit_plan", /\{"steps".*/.exec(messages.at(-1).content)[0]);
+  const { orchestrator } = await setup({ script: { planner } });
+  const run = await orchestrator.start({ goal: "Write A" });
+  expect(run).toMatchObject({
+    status: "waiting",
+    plan: { steps: [{ tool: "write_file", args }] },
+    usage: { toolCalls: 0 },
+  });
+});

@@ -23,6 +23,12 @@ async function replay(options, threadId, changes = {}) {
   }
 }
 
+test("a run of a model with no function calling replays the same", async () => {
+  const { open, options, server } = await setup({ script: { planner: '{"steps": [], "answer": "Yes."}' } });
+  const { threadId } = await (await open({ model: { ...server.model, toolCalling: "text" } })).start({ goal: "Sure?" });
+  expect(await replay(options, threadId)).toBeNull();
+});
+
 test("a thread of several runs replays the same with no effect, and a changed config differs", async () => {
   const { tool, sent } = mailer();
   const write = { id: "write", tool: "write_file", args: { path: "a.txt", content: "A" } };

@@ -29,6 +29,8 @@ export interface Conversation<Value> {
   pageable?(id: string): string | undefined;
   tools: { tool: Tool; note?: string }[];
   judge(tool: Tool, key: string, args: JsonObject): Pick<Call, "breach" | "concern">;
+  /** What to do instead of calling a tool that exists, but is not offered. */
+  instead?(tool: string, args: JsonObject): string;
   finishers: Finisher<Value>[];
   /** For a reply with no call. */
   acceptText(text: string): Verdict<Value>;

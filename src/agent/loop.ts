@@ -8,7 +8,7 @@ import { ContextWindow } from "./context-window.js";
 import type { Conversation, Outcome, Verdict } from "./conversation.js";
 import { complain, type Response, readArguments, respond, tell } from "./respond.js";
 import { shorten } from "./shorten.js";
-import type { Preamble } from "./transcript.js";
+import { recordOpening } from "./transcript.js";
 import { allFinished, type Conversing } from "./work.js";
 
 /** Attempts to finish that may go back to the model, before the next one that is wrong ends the conversation. */
@@ -89,22 +89,18 @@ async function begin<Value>(
 ): Promise<boolean> {
   const { session } = work;
   if (!session.run.prompts.has(scope) || (await hasShrunk(work, `${scope}/0`, tier))) {
+    const { contextWindow, needsExamples } = await work.models(tier);
     const functions: FunctionSpec[] = [
       ...tools.map(({ tool: { name, description, parameters }, note }) => ({
         name,
         description: note ? `${description} ${note}` : description,
         parameters,
       })),
-      ...finishers.map(({ spec }) => spec),
+      ...finishers.map(({ spec }) => (needsExamples ? spec : { ...spec, examples: undefined })),
     ];
-    const opening = JSON.stringify({ system, functions } satisfies Preamble);
-    const preamble = `preamble:${digest(opening)}`;
-    const { contextWindow } = await work.models(tier);
-    const text = await prompt(
-      Math.floor(Math.min(PROMPT.most, Math.max(contextWindow - countTokens(opening), 0) * PROMPT.share)),
-    );
-    await session.fact(preamble, () => opening);
-    await session.record({ type: "prompt", key: scope, preamble, text });
+    const free = Math.max(contextWindow - countTokens(JSON.stringify({ system, functions })), 0);
+    const text = await prompt(Math.floor(Math.min(PROMPT.most, free * PROMPT.share)));
+    await recordOpening(session, scope, { system, functions }, text);
   }
   return session.run.prompts.get(scope)?.text.includes("call read_more with") ?? false;
 }

@@ -77,10 +77,9 @@ export async function respond<Value>(
     const cause = known
       ? `The call was refused: ${name} is not allowed here.`
       : `There is no tool "${name}".${didYouMean(name, names)}`;
+    const advice = (known && conversation.instead?.(name, given)) || `You may call: ${names.join(", ")}.`;
     const call = { key, args: given, tool: known ?? { name, effect: "none" as const } };
-    const result =
-      work.session.run.calls.get(key)?.result ??
-      (await refuse(work, call, `${cause} You may call: ${names.join(", ")}.`));
+    const result = work.session.run.calls.get(key)?.result ?? (await refuse(work, call, `${cause} ${advice}`));
     return { problem: result.error };
   }
   const args = conformObject(given, tool.parameters, true);

@@ -1,14 +1,23 @@
-import { asText } from "../json.js";
+import { asText, digest } from "../json.js";
 import type { FunctionSpec, Message, ModelRequest } from "../models/model.js";
 import type { ResultEntry, Window } from "../run/entries.js";
 import type { RunRecord } from "../run/record.js";
+import type { Session } from "../run/session.js";
 import { READ_MORE } from "./paging.js";
 import { shorten, shortenAll } from "./shorten.js";
 
 /** What conversations of one kind have in common, stored once in a run. */
-export interface Preamble {
+interface Preamble {
   system: string;
   functions: FunctionSpec[];
+}
+
+/** Journals the start of a conversation. */
+export async function recordOpening(session: Session, scope: string, shared: Preamble, text: string): Promise<void> {
+  const opening = JSON.stringify(shared);
+  const preamble = `preamble:${digest(opening)}`;
+  await session.fact(preamble, () => opening);
+  await session.record({ type: "prompt", key: scope, preamble, text });
 }
 
 /** Whether a fact is a preamble, which the run wrote itself, and not something that it read. */

@@ -22,10 +22,19 @@ export type Message =
   | AssistantMessage
   | { role: "tool"; callId: string; name: string; content: string };
 
+/** A message, and the call that answers it. */
+export interface Example {
+  asked: string;
+  thought: string;
+  args: JsonObject;
+}
+
 export interface FunctionSpec {
   name: string;
   description: string;
   parameters: JsonObject;
+  /** Only for a model that `needsExamples`, which sees them as earlier turns. */
+  examples?: Example[];
 }
 
 export interface ModelRequest {
@@ -50,6 +59,7 @@ export interface Model {
   contextWindow: number;
   /** How often a transient failure is tried again. */
   retries: number;
+  needsExamples?: true;
   /** Present when replies may be reused. `identity` is a digest of all that shapes a reply, beside the request. */
   cache?: { ttlMs: number; identity: string };
   /** Asks once, within a timeout. Throws `ModelError`, or the signal's reason. `key` is its place in the journal. */

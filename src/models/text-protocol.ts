@@ -1,5 +1,6 @@
 import type { FunctionSpec, Message, Model, ModelCall, ModelRequest, Reply } from "./model.js";
 import { tidy, unfenced } from "./reply-text.js";
+import { sketch } from "./sketch.js";
 
 /** A label at the start of a line, also in bold and with a Chinese colon. */
 const LABEL = /^[ \t]*(?:\*\*)?(Thought|Action Input|Action|Observation|Final Answer)(?:\*\*)?[:：](?:\*\*)?/gim;
@@ -8,6 +9,7 @@ const LABEL = /^[ \t]*(?:\*\*)?(Thought|Action Input|Action|Observation|Final An
 export function withTextProtocol(model: Model): Model {
   return {
     ...model,
+    needsExamples: true,
     async ask(request, options): Promise<Reply> {
       const reply = await model.ask({ messages: asDialogue(request), functions: [] }, options);
       if (request.functions.length === 0) return reply;
@@ -19,25 +21,38 @@ export function withTextProtocol(model: Model): Model {
 }
 
 function instructions(functions: FunctionSpec[]): string {
-  const tools = functions.map(
-    ({ name, description, parameters }) => `- ${name}: ${description}\n  Input: ${JSON.stringify(parameters)}`,
-  );
+  const tools = functions.map(({ name, description, parameters }) => {
+    const schema = JSON.stringify(parameters);
+    // A sketch cannot follow references.
+    const input = schema.includes('"$ref"') ? `JSON that fits ${schema}` : sketch(parameters, 8);
+    return `- ${name}: ${description}\n  Action Input: ${input}`;
+  });
+  // A planner or a reviewer that is offered a second way to finish takes it.
+  const submit = functions.find(({ name }) => name.startsWith("submit_"));
+  const ending = submit
+    ? `Your last Action must be ${submit.name}.`
+    : "When no call is left to make, write:\nFinal Answer: your answer";
+  const caveat = functions.some(({ examples }) => examples?.length)
+    ? "\nThe first exchanges below are only examples."
+    : "";
   return `You have these tools:
 ${tools.join("\n")}
 
 To call one, write these three lines and then stop:
 Thought: why you need it
 Action: the tool's name
-Action Input: its input, as one JSON object
+Action Input: {"name": "value"}
 
 The result will come to you as "Observation:". Never write an Observation yourself.
-When no call is left to make, write:
-Final Answer: your answer`;
+${ending}${caveat}`;
 }
 
 /** Messages of one role are joined, since many chat templates insist that roles alternate. */
 function asDialogue({ messages, functions }: ModelRequest): Message[] {
-  const guide: Message[] = functions.length > 0 ? [{ role: "system", content: instructions(functions) }] : [];
+  const guide: Message[] =
+    functions.length > 0
+      ? [{ role: "system", content: instructions(functions) }, ...functions.flatMap(examplesOf)]
+      : [];
   const start = messages[0]?.role === "system" ? 1 : 0;
   const dialogue: Message[] = [];
   for (const message of messages.toSpliced(start, 0, ...guide).map(asPlain)) {
@@ -46,6 +61,14 @@ function asDialogue({ messages, functions }: ModelRequest): Message[] {
     else dialogue[dialogue.length - 1] = { ...last, content: `${last.content}\n\n${message.content}` };
   }
   return dialogue;
+}
+
+/** A small model follows what it has seen done, far better than what it is told. */
+function examplesOf({ name, examples = [] }: FunctionSpec): Message[] {
+  return examples.flatMap(({ asked, thought, args }): Message[] => [
+    { role: "user", content: asked },
+    { role: "assistant", content: thought, calls: [{ id: "", name, args: JSON.stringify(args) }] },
+  ]);
 }
 
 function asPlain(message: Message): Message {
@@ -81,10 +104,17 @@ function read(text: string): { content: string; calls: ModelCall[]; closed: bool
   return { content: calls.length > 0 ? thoughts.join("\n").trim() : text, calls, closed };
 }
 
+/** A line such as `path = "a.txt", limit = 5`, as JSON. */
+function namedValues(line: string): string | undefined {
+  const pairs = [...line.matchAll(/\s*(\w+)\s*=\s*("(?:[^"\\]|\\.)*"|-?[\d.]+|true|false)\s*(?:,|$)/gy)];
+  if (pairs.length === 0 || pairs.map(([whole]) => whole).join("") !== line) return undefined;
+  return `{${pairs.map(([, name, value]) => `"${name}":${value}`).join(",")}}`;
+}
+
 /** The leading JSON object, less any remark after it. Anything else is passed on as written. */
 function argumentsIn(body: string): string {
   const text = body.replace(/^`+(json)?\s*/i, "");
-  if (!text.startsWith("{")) return unfenced(body);
+  if (!text.startsWith("{")) return namedValues(text.split("\n", 1).join("")) ?? unfenced(body);
   let depth = 0;
   let quoted = false;
   for (let index = 0; index < text.length; index++) {

@@ -94,6 +94,7 @@ export interface AskEntry {
   tier: Tier;
   contextWindow: number;
   window: Window;
+  needsExamples?: true;
   cached?: true;
 }
 

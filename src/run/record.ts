@@ -8,6 +8,7 @@ import { idempotencyKey, scopeOf, unitOf } from "./keys.js";
 import type { Limits } from "./limits.js";
 import { OnceLedger } from "./once-ledger.js";
 import { statusAfter } from "./status.js";
+import { NO_USAGE, usageAfter } from "./usage.js";
 
 export interface PlanRecord extends PlanEntry {
   needs: Map<string, string[]>;
@@ -64,7 +65,7 @@ export class RunRecord {
   /** Steps, as `revision:id`, that ended done or failed their gate: none of their elements is carried on. */
   readonly closed = new Set<string>();
   readonly approvedTools = new Map<string, string>();
-  usage: Usage = { modelCalls: 0, toolCalls: 0, inputTokens: 0, outputTokens: 0, costUsd: null };
+  usage: Usage = { ...NO_USAGE };
   limits: Partial<Limits> = {};
   workedMs = 0;
   /** When a call with an effect last began or ended. */
@@ -72,7 +73,6 @@ export class RunRecord {
   status: RunStatus = "running";
   stop: RunError | undefined;
   end: EntryOf<"end"> | undefined;
-  private unpriced = false;
   private askedTools: Terms["tools"] = {};
 
   constructor(start: Stored<StartEntry>) {
@@ -104,6 +104,7 @@ export class RunRecord {
   apply(entry: Stored): void {
     this.entries.push(entry);
     this.status = statusAfter(this.status, entry);
+    this.usage = usageAfter(this.usage, entry, this.replies.size === 0);
     this.workedMs += entry.worked ?? 0;
     switch (entry.type) {
       case "start":
@@ -134,10 +135,9 @@ export class RunRecord {
         return;
       case "ask":
         this.asks.set(entry.key, entry);
-        this.count({ modelCalls: entry.cached ? 0 : 1 });
         return;
       case "reply":
-        this.applyReply(entry);
+        this.replies.set(entry.key, entry.reply);
         return;
       case "note":
         this.notes.set(entry.key, entry);
@@ -259,32 +259,11 @@ export class RunRecord {
       if (request.kind !== "plan" && matches(key)) this.pending.delete(id);
   }
 
-  private applyReply({ key, reply }: EntryOf<"reply">): void {
-    this.replies.set(key, reply);
-    this.count(reply);
-    this.unpriced ||= reply.costUsd === null;
-    this.usage.costUsd = this.unpriced ? null : (this.usage.costUsd ?? 0) + (reply.costUsd ?? 0);
-    if (reply.estimated) this.usage.estimated = true;
-  }
-
-  /** Replaces the totals, since events hold on to the earlier ones. */
-  private count({ modelCalls = 0, toolCalls = 0, inputTokens = 0, outputTokens = 0 }): void {
-    const was = this.usage;
-    this.usage = {
-      ...was,
-      modelCalls: was.modelCalls + modelCalls,
-      toolCalls: was.toolCalls + toolCalls,
-      inputTokens: was.inputTokens + inputTokens,
-      outputTokens: was.outputTokens + outputTokens,
-    };
-  }
-
   private applyCall({ key, tool, args, effect }: CallEntry): void {
     const call = { key, tool, args, effect, attempts: (this.calls.get(key)?.attempts ?? 0) + 1 };
     this.calls.set(key, call);
     const name = `${unitOf(key)} ${tool}`;
     this.made.set(name, (this.made.get(name) ?? new Set<string>()).add(key));
-    this.count({ toolCalls: 1 });
     this.trackOnce(call);
   }
 

@@ -63,8 +63,15 @@ export class Stage {
       let at = positions.get(tier) ?? 0;
       while (at < asks.length && (asks[at]?.tier !== tier || journal.run.asks.has(asks[at]?.key ?? ""))) at++;
       positions.set(tier, at);
-      const { model: name, contextWindow } = asks[at] ?? asks.findLast((ask) => ask.tier === tier) ?? UNREACHED;
-      return { name, contextWindow, retries: 0, ask: (_request, { key = "" }) => ask(key) };
+      const asked = asks[at] ?? asks.findLast((ask) => ask.tier === tier);
+      const { model: name, contextWindow } = asked ?? UNREACHED;
+      return {
+        name,
+        contextWindow,
+        needsExamples: asked?.needsExamples,
+        retries: 0,
+        ask: (_request, { key = "" }) => ask(key),
+      };
     };
   }
 

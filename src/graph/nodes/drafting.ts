@@ -1,4 +1,3 @@
-import { readdir } from "node:fs/promises";
 import type { Outcome, Verdict } from "../../agent/conversation.js";
 import { converse } from "../../agent/loop.js";
 import { shorten } from "../../agent/shorten.js";
@@ -11,14 +10,13 @@ import { validatePlan } from "../../plan/validate.js";
 import { scopeKey } from "../../run/keys.js";
 import { finishedSteps } from "../../run/phase.js";
 import type { Work } from "../work.js";
+import { CLOSING } from "./examples.js";
 import { planningSystem, submitPlanSpec } from "./planner-prompt.js";
+import { surroundings } from "./surroundings.js";
 
 const EXPLORE_TURNS = 6;
 const MEND_TURNS = 4;
-const FILES_SHOWN = 60;
 
-/** Said last, since a small model answers the goal itself when that is the last thing it reads. */
-const CLOSING = "When you know enough, hand in the plan by calling submit_plan.";
 const NOT_A_CALL = `That was text, so nothing was handed in. Call submit_plan with {"steps": [{"id": ..., "tool": ..., "args": {...}}]}, or with no steps and the "answer".`;
 
 /** Has the model write a plan, after a look at the workspace if it wants one. The planner and the replanner both do this. */
@@ -58,6 +56,8 @@ export function draftPlan(
     prompt: async (room) => [await surroundings(work, room * 0.15), await situation(room * 0.85), CLOSING].join("\n\n"),
     tools: runtime.explore.map((tool) => ({ tool })),
     judge: () => ({ breach: () => undefined, concern: () => undefined }),
+    instead: (tool, args) =>
+      `If the goal needs it, make it a step. Call submit_plan with ${shorten(JSON.stringify({ steps: [{ id: "s1", tool, args }] }), 300)}`,
     finishers: [{ spec, accept }],
     acceptText(text) {
       const written = objectInText(text, ["steps", "answer"]);
@@ -73,19 +73,4 @@ function withoutBlanks(step: Json): Json {
   if (!isJsonObject(step)) return step;
   const isBlank = (value: Json): boolean => value === "" || (isJsonObject(value) && Object.keys(value).length === 0);
   return Object.fromEntries(Object.entries(step).filter(([, value]) => !isBlank(value)));
-}
-
-/** The top of the workspace costs a few tokens, and usually saves the turn that would list it. */
-async function surroundings({ session, runtime, workspace }: Work, room: number): Promise<string> {
-  const known = await session.fact("surroundings", async () => {
-    const today = `Today is ${new Date().toLocaleDateString("en-CA")}.`;
-    if (!runtime.explore.some(({ name }) => name === "list_files")) return today;
-    const entries = (await readdir(workspace.root, { withFileTypes: true })).filter(
-      ({ name }) => !name.startsWith("."),
-    );
-    const names = entries.slice(0, FILES_SHOWN).filter(({ name }) => workspace.admits(name));
-    const listed = JSON.stringify(names.map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name)));
-    return `${today} At the top of the workspace: ${listed}${entries.length > FILES_SHOWN ? " and more" : ""}`;
-  });
-  return shorten(asText(known), room);
 }

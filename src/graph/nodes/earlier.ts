@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { ask } from "../../agent/ask.js";
 import { shorten, shortenAll } from "../../agent/shorten.js";
-import type { Preamble } from "../../agent/transcript.js";
-import { digest } from "../../json.js";
+import { recordOpening } from "../../agent/transcript.js";
 import { ModelError } from "../../models/model.js";
 import { scopeKey, summaryKey } from "../../run/keys.js";
 import type { Work } from "../work.js";
@@ -72,16 +71,13 @@ async function extend(work: Work, earlier: Summary, exchanges: Exchange[]): Prom
 
   const model = await work.models("fast");
   if (!run.prompts.has(SCOPE)) {
-    const opening = JSON.stringify({ system: SUMMARIZER, functions: [] } satisfies Preamble);
-    const preamble = `preamble:${digest(opening)}`;
     const room = Math.min(model.contextWindow * 0.5, MOST_TOKENS.summarized);
     const lines = shortenAll(exchanges.flatMap(linesOf), room * 0.8);
     const text = [
       earlier.text && `The summary so far: ${shorten(earlier.text, room * 0.2)}`,
       shorten(lines.join("\n"), room),
     ];
-    await session.fact(preamble, () => opening);
-    await session.record({ type: "prompt", key: SCOPE, preamble, text: text.filter(Boolean).join("\n\n") });
+    await recordOpening(session, SCOPE, { system: SUMMARIZER, functions: [] }, text.filter(Boolean).join("\n\n"));
   }
   const reply = await ask(work, { key, model, tier: "fast", window: { from: 0 } });
   const text = reply instanceof ModelError ? "" : shorten(reply.message.content.trim(), MOST_TOKENS.summary);

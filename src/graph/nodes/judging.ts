@@ -5,6 +5,7 @@ import { asText, type JsonObject } from "../../json.js";
 import type { FunctionSpec } from "../../models/model.js";
 import type { EntryOf } from "../../run/entries.js";
 import type { Work } from "../work.js";
+import { REVIEW_EXAMPLES } from "./examples.js";
 
 export type Review = EntryOf<"review">;
 
@@ -20,6 +21,7 @@ const SUBMIT_REVIEW: FunctionSpec = {
     },
     required: ["verdict"],
   },
+  examples: REVIEW_EXAMPLES,
 };
 
 /** Has the model judge evidence in one call. The reviewer and a gate both do this. */

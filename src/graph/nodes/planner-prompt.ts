@@ -1,8 +1,10 @@
-import { isJsonObject, type Json, type JsonObject } from "../../json.js";
+import type { JsonObject } from "../../json.js";
 import type { FunctionSpec } from "../../models/model.js";
+import { sketch } from "../../models/sketch.js";
 import { TIERS } from "../../plan/schema.js";
 import type { Tool } from "../../tools/tool.js";
 import type { Runtime } from "../runtime.js";
+import { planExamples } from "./examples.js";
 
 const PLAN_LANGUAGE = `A step has an "id", a short "title" in the user's language, and is one of two kinds:
 - A tool step is one known call: {"id": "top", "title": "Find the best seller", "tool": "query_table", "args": {"path": "sales.csv", "sql": "select product, sum(units) as units from data group by 1 order by 2 desc"}}
@@ -34,7 +36,7 @@ If the goal cannot be met, call submit_plan with no steps, and say why in "answe
 const text = { type: "string" };
 const object = { type: "object" };
 
-export function submitPlanSpec({ roles }: Runtime): FunctionSpec {
+export function submitPlanSpec({ roles, tools }: Runtime): FunctionSpec {
   const step: JsonObject = {
     ...{
       id: text,
@@ -61,6 +63,7 @@ export function submitPlanSpec({ roles }: Runtime): FunctionSpec {
       },
       required: ["steps"],
     },
+    examples: planExamples(tools),
   };
 }
 
@@ -75,7 +78,7 @@ export function planningSystem(who: "planner" | "replanner", { tools, roles, exp
     explore.length > 0 &&
       `Before you plan, you may call ${explore.map(({ name }) => name).join(", ")} to see the real files and columns. Never guess a name. Make independent calls together.`,
     PLAN_LANGUAGE,
-    `Tools for the plan:\n${[...tools.values()].map((tool) => toolLine(tool, explore.includes(tool))).join("\n")}`,
+    `Tools for the steps of the plan:\n${[...tools.values()].map((tool) => toolLine(tool, explore.includes(tool))).join("\n")}`,
     roleLines.length > 0 && `An agent step may set a "role":\n${roleLines.join("\n")}`,
     options.instructions,
   ]
@@ -88,27 +91,5 @@ function toolLine({ name, parameters, effect, description }: Tool, offered: bool
   const mark = { none: "", repeatable: " [writes]", once: " [once]" }[effect];
   return offered
     ? `- ${name}: as the function of that name`
-    : `- ${name}(${fieldsOf(parameters, 2)})${mark}: ${description}`;
-}
-
-function fieldsOf({ properties, required }: JsonObject, depth: number): string {
-  return Object.entries(isJsonObject(properties) ? properties : {})
-    .map(([name, schema]) => {
-      const optional = Array.isArray(required) && required.includes(name) ? "" : "?";
-      const note = isJsonObject(schema) && typeof schema.description === "string" ? ` /* ${schema.description} */` : "";
-      return `${name}${optional}: ${typeOf(schema, depth)}${note}`;
-    })
-    .join(", ");
-}
-
-/** A schema in a TypeScript-like form, which takes a fraction of the tokens. */
-function typeOf(schema: Json | undefined, depth: number): string {
-  if (!isJsonObject(schema)) return "any";
-  const choices = schema.anyOf ?? schema.oneOf;
-  if (Array.isArray(choices)) return choices.map((choice) => typeOf(choice, depth)).join("|");
-  if (Array.isArray(schema.enum)) return schema.enum.map((value) => JSON.stringify(value)).join("|");
-  if (schema.const !== undefined) return JSON.stringify(schema.const);
-  if (schema.type === "array") return `list of ${typeOf(schema.items, depth)}`;
-  if (isJsonObject(schema.properties) && depth > 0) return `{${fieldsOf(schema, depth - 1)}}`;
-  return [schema.type ?? "any"].flat().join("|");
+    : `- ${name} ${sketch(parameters, 2)}${mark}: ${description}`;
 }

@@ -1,0 +1,20 @@
+import type { Usage } from "./contract.js";
+import type { Entry } from "./entries.js";
+
+export const NO_USAGE: Usage = { modelCalls: 0, toolCalls: 0, inputTokens: 0, outputTokens: 0, costUsd: null };
+
+/** New totals, since events hold on to the earlier ones. After one reply of unknown price, the cost stays unknown. */
+export function usageAfter(usage: Usage, entry: Entry, beforeAnyReply: boolean): Usage {
+  if (entry.type === "ask" && !entry.cached) return { ...usage, modelCalls: usage.modelCalls + 1 };
+  if (entry.type === "call") return { ...usage, toolCalls: usage.toolCalls + 1 };
+  if (entry.type !== "reply") return usage;
+  const { inputTokens, outputTokens, costUsd, estimated } = entry.reply;
+  const spent = beforeAnyReply ? 0 : usage.costUsd;
+  return {
+    ...usage,
+    inputTokens: usage.inputTokens + inputTokens,
+    outputTokens: usage.outputTokens + outputTokens,
+    costUsd: spent === null || costUsd === null ? null : spent + costUsd,
+    ...(estimated ? { estimated } : {}),
+  };
+}
