@@ -20,6 +20,7 @@ export interface ThreadRow {
   status: string;
   /** Of the last entry. */
   seq: number;
+  /** Of the last entry. While the thread is running, it may be up to a second behind. */
   updatedAt: number;
   lease: Lease | null;
 }

@@ -51,6 +51,9 @@ export async function openSqliteStorage(folder: string | undefined): Promise<Sto
   const insertRow = db.prepare("INSERT INTO journal VALUES (?, ?, ?)");
   const upsertThread = db.prepare(`INSERT INTO threads VALUES (@id, @userId, @agent, @status, @seq, @updatedAt)
     ON CONFLICT DO UPDATE SET agent = @agent, status = @status, seq = @seq, updated_at = @updatedAt`);
+  // Most entries change nothing that is indexed but the time, and rewriting four indexes would double their cost.
+  const advanceThread = db.prepare(`UPDATE threads SET seq = @seq
+    WHERE id = @id AND status = 'running' AND @status = 'running' AND agent IS @agent AND updated_at > @updatedAt - 1000`);
   const upsertLease = db.prepare("INSERT OR REPLACE INTO leases VALUES (?, ?, ?)");
   const deleteLease = db.prepare("DELETE FROM leases WHERE thread_id = ?");
   const insertTaken = db.prepare("INSERT OR REPLACE INTO taken VALUES (?, ?)");
@@ -62,7 +65,8 @@ export async function openSqliteStorage(folder: string | undefined): Promise<Sto
     const last = selectSeq.get(threadId)?.seq ?? 0;
     if (rows[0]?.seq !== last + 1) return "behind";
     for (const { seq, data } of rows) insertRow.run(threadId, seq, data);
-    upsertThread.run({ ...index, id: threadId, seq: last + rows.length });
+    const thread = { ...index, id: threadId, seq: last + rows.length };
+    if (advanceThread.run(thread).changes === 0) upsertThread.run(thread);
     return "written";
   });
 
