@@ -11,7 +11,7 @@ import type { Conversing } from "./work.js";
 /** A server that asks for a longer wait than this is out for now. */
 const LONGEST_WAIT_MS = 60_000;
 
-export interface Ask {
+interface Ask {
   key: string;
   model: Model;
   tier: Tier;

@@ -19,7 +19,7 @@ export interface Response<Value> {
   ending?: Outcome<Value>;
 }
 
-export interface Situation<Value> {
+interface Situation<Value> {
   work: Conversing;
   conversation: Conversation<Value>;
   key: string;

@@ -1,6 +1,6 @@
-import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { CountersignError } from "../errors.js";
+import { manifest } from "../manifest.js";
 import { cancel } from "./commands/cancel.js";
 import { deleteThread, prune } from "./commands/delete.js";
 import { doctor } from "./commands/doctor.js";
@@ -46,7 +46,7 @@ const EXIT_HELP = "\nExit status: 0 done, 1 failed, rejected or cancelled, 2 ref
 export async function runProgram(args: string[]): Promise<number> {
   const program = new Command("countersign")
     .description("You see the plan, you sign it, and nothing else happens.")
-    .version(createRequire(import.meta.url)("../../package.json").version)
+    .version(manifest.version)
     .addHelpText("after", EXIT_HELP)
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: () => {} })

@@ -6,7 +6,8 @@ const INEXACT = new RegExp(String.raw`${HIDDEN}|(?! )\p{Zs}`, "gu");
 /** Emoji, and the spelling of some scripts, hold joiners whose effect is plain to see. */
 const JOINING = String.raw`[\p{scx=Arabic}\u0900-\u0dff]`;
 const LEGIBLE = String.raw`(?=\p{Emoji}\P{ASCII})\p{RGI_Emoji}|(?<=${JOINING})[\u200c\u200d](?=${JOINING})`;
-const IN_PROSE = new RegExp(`(${LEGIBLE})|${HIDDEN}`, "gv");
+/** Made on first use, since the list of emoji is slow to compile. */
+let inProse: RegExp | undefined;
 
 const NAMED: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
@@ -17,7 +18,9 @@ function escapeUnits(character: string): string {
 
 /** Untrusted text as one line, with every character that a terminal would obey or not show written as an escape. */
 export function visible(text: string): string {
-  return text.replace(IN_PROSE, (found, legible?: string) => legible ?? escapeUnits(found));
+  if (/^[ -~·]*$/.test(text)) return text;
+  inProse ??= new RegExp(`(${LEGIBLE})|${HIDDEN}`, "gv");
+  return text.replace(inProse, (found, legible?: string) => legible ?? escapeUnits(found));
 }
 
 /** As `visible`, but line breaks and tabs stay. Only for text that nothing is signed beneath, or that gets a margin. */

@@ -18,7 +18,7 @@ export interface Report {
   configs: { name: string; summary: Summary; tags: Record<string, Summary>; trials: Trial[] }[];
 }
 
-export interface Settings extends TrialSettings {
+interface Settings extends TrialSettings {
   repeat: number;
   onTrial?(trial: Trial, contender: Contender): void;
 }

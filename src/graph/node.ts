@@ -22,7 +22,7 @@ export interface Visit {
 /** How nodes come by their thread: from the orchestrator, which holds it throughout, or one by one on the bare graph. */
 export type Attendance = (state: GraphState, config: LangGraphRunnableConfig, starting: boolean) => Promise<Visit>;
 
-export type NodeBody = (work: Work, state: GraphState) => Promise<void>;
+type NodeBody = (work: Work, state: GraphState) => Promise<void>;
 type Node = (state: GraphState, config: LangGraphRunnableConfig) => Promise<GraphUpdate>;
 
 /** Makes nodes that act only in their own phase, and that leave the state a mirror of the journal. */

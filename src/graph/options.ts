@@ -13,7 +13,7 @@ import { toolOptionSchema } from "../tools/registry.js";
 import { serverSettingsSchema } from "./server-settings.js";
 
 /** Returns a plan, or its text, for a goal; or nothing, to leave the goal to the model. */
-export type PlannerFunction = (
+type PlannerFunction = (
   goal: string,
   context: { threadId: string; userId: string },
 ) => Plan | string | null | undefined | Promise<Plan | string | null | undefined>;

@@ -9,7 +9,7 @@ import type { RunRecord } from "../run/record.js";
 import { requestId } from "../run/requests.js";
 import type { Runtime } from "./runtime.js";
 
-export interface Proposal extends Pick<PlanEntry, "plan" | "source" | "reason"> {
+interface Proposal extends Pick<PlanEntry, "plan" | "source" | "reason"> {
   autoApprove?: AutoApprove;
 }
 

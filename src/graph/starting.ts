@@ -12,7 +12,7 @@ import { noModel } from "./work.js";
 
 export const DEFAULT_USER = "local";
 
-export interface Beginning extends Owner {
+interface Beginning extends Owner {
   threadId: string;
   runId: string;
   goal?: unknown;

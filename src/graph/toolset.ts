@@ -5,7 +5,7 @@ import { loadTools } from "../tools/registry.js";
 import type { Tool } from "../tools/tool.js";
 import type { Options } from "./options.js";
 
-export interface Toolset {
+interface Toolset {
   tools: ReadonlyMap<string, Tool>;
   explore: Tool[];
 }

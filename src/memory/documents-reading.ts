@@ -5,7 +5,7 @@ const MAX_PAGES = 5000;
 const MAX_CHARACTERS = 10_000_000;
 const TOO_LONG = `It has more than ${MAX_CHARACTERS} characters. Split it.`;
 
-export interface Reading {
+interface Reading {
   chunks: (Chunk & { page?: number })[];
   /** Why the document, or a part of it, is missing from `chunks`. */
   problem?: string;

@@ -37,7 +37,7 @@ export interface Skipped {
 }
 
 /** The part of the index that stands for `path`, a file or folder given from the workspace `root`. */
-export interface Scope {
+interface Scope {
   store: BaseStore;
   settings: MemorySettings;
   root: string;

@@ -7,7 +7,7 @@ import type { LazyStore } from "./stores.js";
 const MAX_ENTRIES = 1000;
 const PAGE = 1000;
 
-export interface Kept {
+interface Kept {
   id: string;
   text: string;
   role?: string;

@@ -4,7 +4,7 @@ import { type Environment, resolveEndpoint } from "./endpoint.js";
 import type { Model, Models } from "./model.js";
 import { type ChatModelSettings, isChatModel, type ModelOption, type ModelSettings } from "./settings.js";
 
-export interface ModelOptions {
+interface ModelOptions {
   model?: ModelOption;
   models?: Partial<Record<Tier, ModelOption>>;
 }

@@ -70,7 +70,7 @@ export interface Model {
 export type Models = (tier: Tier) => Promise<Model>;
 
 /** `transient`: worth another try. `overflow`: the request is longer than the window. `fatal`: a setting is wrong. */
-export type ModelFailure = "transient" | "overflow" | "fatal";
+type ModelFailure = "transient" | "overflow" | "fatal";
 
 /** Its message names the setting to mend, and never holds a key. */
 export class ModelError extends Error {

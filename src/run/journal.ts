@@ -5,7 +5,7 @@ import type { Entry, Stored } from "./entries.js";
 import { RunRecord } from "./record.js";
 import { statusAfter } from "./status.js";
 
-export type EntryListener = (entry: Stored, run: RunRecord) => void;
+type EntryListener = (entry: Stored, run: RunRecord) => void;
 
 /** Decides what to write from the journal as it stands. It may run again, and may throw to refuse. */
 export type Compose = () => Entry[];

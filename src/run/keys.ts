@@ -5,7 +5,7 @@ import type { Actor, Place } from "./events.js";
  * Where in a run something happens. Its key, `actor:revision:step:element:attempt`, is the same whenever the run
  * comes back to it. A model turn adds `/turn`, and a tool call in that turn `/turn/position`.
  */
-export interface Scope {
+interface Scope {
   actor: Exclude<Actor, "summary">;
   revision: number;
   stepId?: string;

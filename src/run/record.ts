@@ -28,7 +28,7 @@ export interface CallRecord extends Omit<CallEntry, "type"> {
   result?: ResultEntry;
 }
 
-export interface RequestRecord {
+interface RequestRecord {
   key: string;
   request: Request;
   decision?: Decision;

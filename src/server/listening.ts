@@ -6,6 +6,8 @@ import { CountersignError, messageOf } from "../errors.js";
 import { type Options, optionsSchema, parseSettings } from "../graph/options.js";
 import { type Host, storageLocation } from "../graph/runtime.js";
 import { DEFAULT_USER } from "../graph/starting.js";
+import { assertInstalled } from "../optional-packages.js";
+import { isPostgres } from "../storage/open.js";
 import { openAudit } from "./audit.js";
 import type { Backbone } from "./backbone.js";
 import { type Keyring, openKeyring } from "./callers.js";
@@ -19,7 +21,7 @@ import { Service } from "./service.js";
 /** How long the requests in hand get to finish when the server stops. */
 const DRAIN_MS = 5000;
 
-export interface Listening extends Pick<Host, "configFile" | "onWarning"> {
+interface Listening extends Pick<Host, "configFile" | "onWarning"> {
   host: string;
   port: number;
   /** As in COUNTERSIGN_API_KEYS. */
@@ -30,7 +32,7 @@ export interface Listening extends Pick<Host, "configFile" | "onWarning"> {
   onError(error: unknown): void;
 }
 
-export interface RunningServer {
+interface RunningServer {
   url: string;
   /** The key that was made, when none were given. */
   key?: string;
@@ -89,9 +91,10 @@ async function openService(
   { redisUrl, configFile, onWarning, onError }: Listening,
 ): Promise<{ service: Service; shared?: Backbone }> {
   if (!redisUrl) return { service: await Service.open(options, { configFile, onWarning }) };
-  if (!/^postgres(ql)?:\/\//i.test(storageLocation(parseSettings(optionsSchema, options, "config")))) {
+  if (!isPostgres(storageLocation(parseSettings(optionsSchema, options, "config")))) {
     throw invalid(`COUNTERSIGN_REDIS_URL needs a Postgres "storage", which workers can share. Set one, or unset it.`);
   }
+  assertInstalled("Postgres", "Redis");
   const { connectRedis } = await import("./redis.js");
   const { cache, backbone } = await connectRedis(redisUrl, onError);
   try {

@@ -1,6 +1,6 @@
 export const MINUTE_MS = 60_000;
 
-export interface Tally {
+interface Tally {
   /** Minutes since 1970, on which processes agree. */
   minute: number;
   /** Of this key in that minute, the latest included. */

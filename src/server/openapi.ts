@@ -1,5 +1,5 @@
-import { createRequire } from "node:module";
 import { z } from "zod";
+import { manifest } from "../manifest.js";
 import { decisionSchema, runSchema } from "../run/contract.js";
 import { contextSchema, meSchema, newRunSchema, resumeSchema } from "./api.js";
 import { REFUSAL_CODES } from "./refusals.js";
@@ -39,7 +39,7 @@ export function openApiDocument(routes: readonly Route[]): object {
   }
   return {
     openapi: "3.1.0",
-    info: { title: "Countersign", version: createRequire(import.meta.url)("../../package.json").version },
+    info: { title: "Countersign", version: manifest.version },
     security: [{ key: [] }],
     paths,
     components: { schemas: Object.fromEntries(schemas), securitySchemes: { key: { type: "http", scheme: "bearer" } } },

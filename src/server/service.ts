@@ -21,13 +21,13 @@ export const DEFAULT_AGENT = "default";
 /** Failures in a row, with the storage at hand, after which a thread is left stopped for a person to look at. */
 const MOST_FAILURES = 10;
 
-export interface Agent {
+interface Agent {
   name: string;
   runtime: Runtime;
   runner: Runner;
 }
 
-export interface Submission extends Pick<StartInput, "goal" | "plan" | "inputs" | "threadId"> {
+interface Submission extends Pick<StartInput, "goal" | "plan" | "inputs" | "threadId"> {
   agent: string;
   userId: string;
   /** The user works in a folder of their own, inside the workspace. */

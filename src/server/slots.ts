@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { messageOf } from "../errors.js";
 import type { Service } from "./service.js";
 
-export interface Slots {
+interface Slots {
   /** Carries a thread on once a slot is free, unless it is waiting for one already. Never rejects. */
   carry(threadId: string): Promise<void>;
   /** Starts nothing more. Resolves when the threads in hand have ended, stopped or begun to wait. */

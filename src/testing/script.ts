@@ -2,7 +2,7 @@ import { own } from "../json.js";
 import type { Step } from "../plan/schema.js";
 
 /** `args` given as a string is sent as it is, JSON or not. */
-export interface ScriptedCall {
+interface ScriptedCall {
   name: string;
   args: unknown;
   id?: string;

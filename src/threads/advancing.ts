@@ -15,7 +15,7 @@ import { checkId, newId } from "./ids.js";
 import type { RunOptions, StartInput } from "./orchestrator-types.js";
 
 /** A checked wish to move a thread on. `open` gives the entries that record it, and may still refuse. */
-export interface Advance {
+interface Advance {
   journal: Journal;
   open(): Entry[];
 }

@@ -3,7 +3,7 @@ import type { Cache } from "../storage/storage.js";
 import type { Calling } from "./calling.js";
 
 /** One value's place in the cache. The cache only saves work, so its own failure counts as a miss. */
-export interface Slot<Value> {
+interface Slot<Value> {
   /** Gives the value, unless it was fetched too early to be trusted. */
   read(fetchedAfter?: number): Promise<{ value: Value } | undefined>;
   write(value: Value, fetchedAt: number): Promise<void>;

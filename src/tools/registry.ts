@@ -16,7 +16,7 @@ import {
 } from "./tool.js";
 
 /** One of ours, a LangChain tool, or a LangChain tool with the policy that it cannot state itself. */
-export type ToolOption = ToolDefinition | StructuredToolInterface | ({ tool: StructuredToolInterface } & ToolPolicy);
+type ToolOption = ToolDefinition | StructuredToolInterface | ({ tool: StructuredToolInterface } & ToolPolicy);
 
 /** The functions that a model is offered beside its tools. */
 const RESERVED_NAMES = ["submit_plan", "submit_review", "submit_result", "give_up", "read_more"];

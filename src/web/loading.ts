@@ -1,7 +1,7 @@
 import { useCallback, useEffect, useRef, useState, useSyncExternalStore } from "react";
 import { messageOf } from "../errors.js";
 
-export interface Loaded<T> {
+interface Loaded<T> {
   /** The last that loaded. It stays while a later load fails. */
   value?: T;
   error?: unknown;
@@ -54,7 +54,7 @@ export function useVersion<T>(load: () => Promise<T>, version: string): Loaded<T
   return loaded;
 }
 
-export interface Action {
+interface Action {
   busy: boolean;
   error: string | undefined;
   attempt(work: () => Promise<unknown>): Promise<void>;

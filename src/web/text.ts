@@ -1,4 +1,5 @@
 import { isExact, visibleJson } from "../cli/visible.js";
+import { counted } from "../counted.js";
 import { type Json, parseJson } from "../json.js";
 import type { Request, Usage } from "../run/contract.js";
 
@@ -7,10 +8,6 @@ export function exact(value: Json): string {
   if (typeof value !== "string") return visibleJson(value, JSON.stringify(value).length > 80 ? 2 : undefined);
   const hides = !isExact(value.replaceAll("\n", " ")) || /^$|^["\s]| $|\n{4}|\n\n$| {40}/.test(value);
   return hides || parseJson(value) !== undefined ? visibleJson(value) : value;
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function duration(ms: number): string {

@@ -41,6 +41,10 @@ async function installAndRun(source) {
   expect(command.stdout).toMatch(/November.*642\.5 mm/);
   expect(readFileSync(join(cwd, "weather/out/rain.svg"), "utf8")).toContain("642.5");
 
+  // The address cannot be parsed, so nothing is contacted whatever happens.
+  const unequipped = await sh({ reject: false })`npx --no countersign threads --storage ${"postgres://["}`;
+  expect(unequipped.stderr).toContain("npm install pg@8 @langchain/langgraph-checkpoint-postgres@1");
+
   await sh`npx --no -- tsc use.ts --strict --skipLibCheck --module nodenext --target es2023`;
   expect((await sh`node use.js`).stdout).toMatch(/^waiting done November.*642\.5 mm.* function function$/);
 }

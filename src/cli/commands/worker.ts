@@ -1,6 +1,8 @@
 import { once } from "node:events";
 import type { Command } from "commander";
 import { CountersignError, messageOf } from "../../errors.js";
+import { assertInstalled } from "../../optional-packages.js";
+import { isPostgres } from "../../storage/open.js";
 import { loadOptions, warn } from "../config.js";
 import type { SharedFlags } from "../flags.js";
 import { print, printJson, say } from "../output.js";
@@ -22,9 +24,7 @@ async function work(flags: SharedFlags): Promise<void> {
   const { storageLocation } = await import("../../graph/runtime.js");
   const redisUrl = process.env.COUNTERSIGN_REDIS_URL?.trim() ?? "";
   const missing = [
-    /^postgres(ql)?:\/\//i.test(storageLocation(options))
-      ? []
-      : "COUNTERSIGN_STORAGE (or `storage`) to a postgres:// URL",
+    isPostgres(storageLocation(options)) ? [] : "COUNTERSIGN_STORAGE (or `storage`) to a postgres:// URL",
     redisUrl ? [] : "COUNTERSIGN_REDIS_URL to a redis:// URL",
   ].flat();
   if (missing.length > 0) {
@@ -34,6 +34,7 @@ async function work(flags: SharedFlags): Promise<void> {
     );
   }
 
+  assertInstalled("Postgres", "Redis");
   const [{ connectRedis }, { Service }, { startWorker }] = await Promise.all([
     import("../../server/redis.js"),
     import("../../server/service.js"),

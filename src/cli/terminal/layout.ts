@@ -1,11 +1,19 @@
-import stringWidth from "string-width";
-import wrapAnsi from "wrap-ansi";
+import { createRequire } from "node:module";
+import { stripVTControlCharacters } from "node:util";
+
+/** Their tables of Unicode take a tenth of a short run to load, and most text is measured without them. */
+const load = createRequire(import.meta.url);
+const stringWidth: typeof import("string-width").default = (text) => load("string-width").default(text);
+const wrapAnsi: typeof import("wrap-ansi").default = (...args) => load("wrap-ansi").default(...args);
+const ONE_COLUMN_EACH = /^[ -~·–…‹›│┊○●✓✗]*$/;
 
 /** Measuring text takes more than linear time on Node 20, so a long line is measured a piece at a time. */
 const PIECE = /.{1,2000}(?: |$)|.{1,2000}/gsu;
 const NARROWEST = 8;
 
 export function measure(text: string): number {
+  const plain = stripVTControlCharacters(text);
+  if (ONE_COLUMN_EACH.test(plain)) return plain.length;
   return (text.match(PIECE) ?? []).reduce((sum, piece) => sum + stringWidth(piece), 0);
 }
 

@@ -1,3 +1,4 @@
+import { counted } from "../../counted.js";
 import { type JsonObject, own } from "../../json.js";
 import { stepNeeds } from "../../plan/references.js";
 import type { Step } from "../../plan/schema.js";
@@ -7,7 +8,7 @@ import { paint } from "../terminal/paint.js";
 import { visible } from "../visible.js";
 import { callsView } from "./calls.js";
 import { EFFECT_PAINTS, effectCells, type Fact, fact, label, stepFacts, strongestEffect } from "./step.js";
-import { argumentLines, counted, proseLines, wordText } from "./value.js";
+import { argumentLines, proseLines, wordText } from "./value.js";
 
 /** A plan with whatever is known around it: a `plan` request and a `plan` event both fit. */
 export type ShownPlan = Pick<PlanRequest, "plan" | "access"> & Partial<Omit<PlanRequest, "kind" | "id">>;

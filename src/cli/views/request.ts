@@ -1,3 +1,4 @@
+import { counted } from "../../counted.js";
 import type { Request } from "../../run/contract.js";
 import { hang } from "../terminal/layout.js";
 import { paint } from "../terminal/paint.js";
@@ -5,7 +6,7 @@ import { visible } from "../visible.js";
 import { callsView } from "./calls.js";
 import { planView } from "./plan.js";
 import { label } from "./step.js";
-import { argumentLines, counted, proseLines, wordText } from "./value.js";
+import { argumentLines, proseLines, wordText } from "./value.js";
 
 /** One line that tells a request from the others that are pending. */
 export function requestTitle(request: Request): string {

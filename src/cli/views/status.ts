@@ -1,6 +1,6 @@
+import { counted } from "../../counted.js";
 import type { RunStatus, StepState, Usage } from "../../run/contract.js";
 import { type Paint, paint } from "../terminal/paint.js";
-import { counted } from "./value.js";
 
 export const STEP_MARKS: Record<StepState["status"], string> = {
   pending: paint.dim("○"),

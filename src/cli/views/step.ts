@@ -1,3 +1,4 @@
+import { counted } from "../../counted.js";
 import { isJsonObject, type Json, type JsonObject, own } from "../../json.js";
 import { readPin } from "../../plan/grants.js";
 import { type Effect, type Step, toolsOf } from "../../plan/schema.js";
@@ -5,7 +6,7 @@ import type { Access } from "../../run/contract.js";
 import { hang } from "../terminal/layout.js";
 import { type Paint, paint } from "../terminal/paint.js";
 import { visibleJson } from "../visible.js";
-import { argumentLead, counted, proseLines, valueLines, valueText, wordText } from "./value.js";
+import { argumentLead, proseLines, valueLines, valueText, wordText } from "./value.js";
 
 export const EFFECT_WORDS: Record<Effect, string> = { none: "reads", repeatable: "WRITES", once: "ONCE" };
 export const EFFECT_PAINTS: Record<Effect, Paint> = {

@@ -47,7 +47,3 @@ export function argumentLines(margin: string, args: Record<string, Json>, width:
 export function argumentLead(margin: string, name: string, relation = "="): string {
   return `${margin}${paint.cyan(wordText(name))} ${paint.dim(relation)} `;
 }
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
-}

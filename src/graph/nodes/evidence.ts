@@ -12,7 +12,7 @@ const LEAST_ROOM = 60;
 /** With less room than this for each call, fewer calls are shown. */
 const CALL_ROOM = 80;
 
-export interface Exhibit {
+interface Exhibit {
   step: Step;
   state: StepState;
 }

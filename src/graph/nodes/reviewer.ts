@@ -75,7 +75,7 @@ function passWithOwnAnswer(run: RunRecord, review: Review): Entry[] {
   }
 }
 
-export function failures(run: RunRecord): string {
+function failures(run: RunRecord): string {
   const failed = run.plan?.plan.steps.filter(({ id }) => run.state(id).status === "failed") ?? [];
   return failed.map(({ id }) => `Step "${id}" failed: ${shorten(run.state(id).error ?? "", 1000)}`).join("\n");
 }

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { defineBuiltin } from "./builtin.js";
 import { MARKS, readChart } from "./chart-data.js";
-import { chartSpec } from "./chart-spec.js";
 
 const MAX_ROWS = 20_000;
 
@@ -24,6 +23,7 @@ export const writeChart = defineBuiltin({
   effect: "repeatable",
   paths: ["path"],
   async run({ path, ...request }, { write, signal }): Promise<{ path: string; bytes: number }> {
+    const { chartSpec } = await import("./chart-spec.js");
     const spec = chartSpec(readChart(request));
     const [vega, { compile }] = await Promise.all([import("vega"), import("vega-lite")]);
     // Vega logs a failure and carries on, which would leave an empty chart.

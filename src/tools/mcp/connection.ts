@@ -1,10 +1,10 @@
-import { createRequire } from "node:module";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { type CallToolResult, CallToolResultSchema, McpError } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
 import { CountersignError, messageOf } from "../../errors.js";
 import { type Json, toJson } from "../../json.js";
+import { manifest } from "../../manifest.js";
 import { gotNoAnswer, isTransient, NoAnswer } from "../failures.js";
 import { ChildTransport } from "./child-transport.js";
 import type { ServerSettings, UrlSettings } from "./settings.js";
@@ -100,7 +100,7 @@ export class Connection {
     if (this.closed) throw new Error(`The MCP server "${this.name}" has been closed.`);
     const known = this.current;
     if (known && !(known.transport instanceof ChildTransport && known.transport.isClosing)) return known;
-    const { version } = createRequire(import.meta.url)("../../../package.json");
+    const { version } = manifest;
     const client = new Client({ name: "countersign", version });
     const transport = "url" in this.settings ? httpTransport(this.settings) : new ChildTransport(this.settings);
     const link: Link = { client, transport, ready: client.connect(transport, { timeout: START_MS }), calls: 0 };

@@ -8,7 +8,7 @@ import type { ServerSettings } from "./settings.js";
 /** The key of the fact that holds, by server, the tools that were listed for a run. */
 export const LISTINGS_FACT = "mcp tools";
 
-export type Call = (tool: string, args: Record<string, unknown>, signal: AbortSignal) => Promise<unknown>;
+type Call = (tool: string, args: Record<string, unknown>, signal: AbortSignal) => Promise<unknown>;
 
 /** Turns what a server listed into tools. One that cannot be used is left out, with a warning. */
 export function toolsOf(

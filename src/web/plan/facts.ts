@@ -1,9 +1,10 @@
 import { visible, visibleJson, visibleLines } from "../../cli/visible.js";
+import { counted } from "../../counted.js";
 import { isJsonObject, type Json, own } from "../../json.js";
 import { stepNeeds } from "../../plan/references.js";
 import type { Effect, Step } from "../../plan/schema.js";
 import type { Access } from "../../run/contract.js";
-import { counted, exact } from "../text.js";
+import { exact } from "../text.js";
 
 /** One thing that a person signs. */
 export interface Fact {

@@ -1,8 +1,9 @@
 import type { ReactNode } from "react";
+import { counted } from "../../counted.js";
 import { type JsonObject, own } from "../../json.js";
 import { FactList } from "../plan/fact-list.js";
 import type { Fact } from "../plan/facts.js";
-import { counted, exact } from "../text.js";
+import { exact } from "../text.js";
 
 /** Calls of one tool: the arguments that all share, then a row for each call with those that differ. */
 export function CallsTable({ calls }: { calls: JsonObject[] }): ReactNode {

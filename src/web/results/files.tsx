@@ -1,8 +1,8 @@
 import { type ReactNode, useCallback, useState } from "react";
 import { visible, visibleLines } from "../../cli/visible.js";
+import { counted } from "../../counted.js";
 import { useAction, useVersion } from "../loading.js";
 import { Problem } from "../notices.js";
-import { counted } from "../text.js";
 import { Markdown } from "./markdown.js";
 import { imageType, Picture, type Shelf } from "./picture.js";
 

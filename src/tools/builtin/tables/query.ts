@@ -16,7 +16,7 @@ interface Query {
   others?: Record<string, string>;
 }
 
-export interface Answer extends Rows {
+interface Answer extends Rows {
   /** With no `sql`: the SQL type of each column. */
   types?: Record<string, string>;
   /** With no `sql`, the rows of the file, of which `rows` is a sample. */

@@ -10,7 +10,7 @@ const REDIRECTS = [301, 302, 303, 307, 308];
 const TEXT_TYPES = /^text\/|[/+](json|xml|yaml|javascript|x-ndjson)$/;
 const HEADERS = { "user-agent": "countersign", accept: "text/html, text/*;q=0.9, */*;q=0.8" };
 
-export interface Page {
+interface Page {
   url: string;
   title: string;
   text: string;

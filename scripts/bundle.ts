@@ -1,0 +1,16 @@
+// Bundles the package's own code, and none of its dependencies. Node takes longer to find many small files than to run them.
+import { rmSync } from "node:fs";
+import { build } from "esbuild";
+
+rmSync("dist/chunks", { recursive: true, force: true });
+await build({
+  entryPoints: ["src/index.ts", "src/testing/index.ts", "src/cli/main.ts"],
+  outdir: "dist",
+  chunkNames: "chunks/[name]-[hash]",
+  bundle: true,
+  splitting: true,
+  packages: "external",
+  platform: "node",
+  format: "esm",
+  target: "node20.19",
+});
