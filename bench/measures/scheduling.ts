@@ -7,6 +7,7 @@ import type { Bench } from "./measure.js";
 
 const [SHORTEST, LONGEST] = [100, 700];
 const SAMPLE_EVERY = 20;
+const WARM_UP_ROUNDS = 5;
 
 /** Chains that run side by side. In each wave, one of them has a slow call. */
 const SKEWED = [
@@ -54,7 +55,7 @@ export async function scheduling({ model, names, rounds, data }: Bench): Promise
   const runners = [];
   for (const name of names) {
     const process = await launch(name, { url: model.url, folder: newFolder() });
-    for (const calls of SKEWED) {
+    for (const calls of Array.from({ length: WARM_UP_ROUNDS }, () => SKEWED).flat()) {
       model.play({ kind: "graph", calls: calls.map((call) => ({ ...call, ms: 0 })) });
       await process.run(calls.length);
     }

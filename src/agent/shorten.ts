@@ -1,4 +1,4 @@
-import { countTokens } from "../models/tokens.js";
+import { countTokens, MOST_PER_CHARACTER } from "../models/tokens.js";
 
 /** No token is taken to stand for more characters than this, so that a huge text need not be counted whole. */
 const LONGEST_TOKEN = 8;
@@ -7,7 +7,12 @@ const LONGEST_TOKEN = 8;
 const NOTICE_TOKENS = 12;
 
 export function fits(text: string, tokens: number): boolean {
-  return text.length <= tokens * LONGEST_TOKEN && countTokens(text) <= tokens;
+  return text.length * MOST_PER_CHARACTER <= tokens || sizeUpTo(text, tokens) <= tokens;
+}
+
+/** A text's tokens, or infinity where its length alone shows that they are more than `most`. */
+function sizeUpTo(text: string, most: number): number {
+  return text.length <= most * LONGEST_TOKEN ? countTokens(text) : Number.POSITIVE_INFINITY;
 }
 
 /** The start of a text, in at most so many tokens. */
@@ -30,13 +35,20 @@ export function shorten(text: string, tokens: number): string {
 
 /** Shares tokens among texts: the short ones get what they need, and the long ones equal parts of the rest. */
 export function shareOut(texts: readonly string[], tokens: number): number[] {
-  const sizes = texts.map((text, at) => ({ at, size: fits(text, tokens) ? countTokens(text) : tokens }));
-  const shares = texts.map(() => 0);
+  return sharesFor(
+    texts.map((text) => sizeUpTo(text, tokens)),
+    tokens,
+  );
+}
+
+function sharesFor(sizes: number[], tokens: number): number[] {
+  const shares = sizes.map(() => 0);
   let left = tokens;
   sizes
+    .map((size, at) => ({ at, size: Math.min(size, tokens) }))
     .sort((a, b) => a.size - b.size)
     .forEach(({ at, size }, served) => {
-      const share = Math.floor(left / (texts.length - served));
+      const share = Math.floor(left / (sizes.length - served));
       shares[at] = share;
       left -= Math.min(size, share);
     });
@@ -44,6 +56,7 @@ export function shareOut(texts: readonly string[], tokens: number): number[] {
 }
 
 export function shortenAll(texts: readonly string[], tokens: number): string[] {
-  const shares = shareOut(texts, tokens);
-  return texts.map((text, at) => shorten(text, shares[at] ?? 0));
+  const sizes = texts.map((text) => sizeUpTo(text, tokens));
+  const shares = sharesFor(sizes, tokens);
+  return texts.map((text, at) => ((sizes[at] ?? 0) <= (shares[at] ?? 0) ? text : shorten(text, shares[at] ?? 0)));
 }

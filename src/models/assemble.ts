@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { Callbacks } from "@langchain/core/callbacks/manager";
 import { digest, toJson } from "../json.js";
 import { classify, type Origin } from "./failures.js";
@@ -81,22 +82,27 @@ async function within(
 ): Promise<Received> {
   outer.throwIfAborted();
   const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(), timeoutMs);
-  // `any` adds no listener to `outer`, which many steps share and on which Node would warn past ten.
-  const signal = AbortSignal.any([outer, deadline.signal]);
+  const { signal } = deadline;
+  const cut = (): void => deadline.abort(outer.reason);
+  const timer = setTimeout(cut, timeoutMs);
+  // Many steps share `outer`, and Node would warn past ten listeners.
+  setMaxListeners(0, outer);
+  outer.addEventListener("abort", cut);
   try {
     return await new Promise((resolve, reject) => {
       signal.addEventListener("abort", reject, { once: true });
       send(signal).then(resolve, reject);
     });
   } catch (error) {
+    const timedOut = signal.aborted;
+    // A request that failed halfway may still be open.
+    cut();
     outer.throwIfAborted();
-    if (!signal.aborted) throw classify(error, origin);
+    if (!timedOut) throw classify(error, origin);
     const advice = "If it is only slow, raise the model's timeoutMs.";
     throw new ModelError("transient", `The model "${origin.name}" gave no whole reply in ${timeoutMs} ms. ${advice}`);
   } finally {
     clearTimeout(timer);
-    // Node keeps a combined signal that has listeners until it is aborted.
-    deadline.abort("finished");
+    outer.removeEventListener("abort", cut);
   }
 }

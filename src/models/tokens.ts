@@ -2,6 +2,8 @@ import type { Message, ModelRequest } from "./model.js";
 
 const MESSAGE_FRAME = 5;
 const CALL_FRAME = 12;
+/** No character weighs more than this. */
+export const MOST_PER_CHARACTER = 2;
 
 /** An estimate that leans high, made without a vocabulary. docs/models.md compares it with real tokenizers. */
 export function countTokens(text: string): number {
