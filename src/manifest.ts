@@ -1,6 +1,4 @@
-import { createRequire } from "node:module";
+import json from "../package.json" with { type: "json" };
 
-/** The package's own package.json. It is found by name, since the build moves files. */
-export const manifest: { version: string; peerDependencies: Record<string, string> } = createRequire(import.meta.url)(
-  "countersign/package.json",
-);
+/** The package's own package.json, which the build copies in. */
+export const manifest: { version: string; peerDependencies: Record<string, string> } = json;
