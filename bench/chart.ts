@@ -27,7 +27,10 @@ export async function saveChart(file: string, rows: ({ name: string } & Cost)[])
           field: "name",
           type: "nominal",
           sort: null,
-          axis: at === 0 ? { title: null, ticks: false, domain: false, labelFontSize: 12, labelPadding: 8 } : null,
+          axis:
+            at === 0
+              ? { title: null, ticks: false, domain: false, labelFontSize: 12, labelPadding: 8, labelLimit: 0 }
+              : null,
         },
       },
       layer: [
