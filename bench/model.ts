@@ -6,6 +6,12 @@ import { type Call, type Job, WORK } from "./job.js";
 
 type Reply = string | { name: string; args: unknown }[];
 
+interface Body {
+  messages: { role: string }[];
+  tools?: { function: { name: string } }[];
+  stream?: boolean;
+}
+
 /** What the server has seen of the current job. `busyMs` is its own time. */
 export interface Traffic {
   requests: number;
@@ -22,8 +28,27 @@ export interface ScriptedModel {
 
 const SUMMARY = "Done: the earlier pieces of work, each of which went well. Remaining: the rest of them. ".repeat(6);
 
+/** The calls, in groups that need nothing of each other. */
+function branchesOf(calls: Call[]): Call[][] {
+  let branches: Call[][] = [];
+  for (const call of calls) {
+    const linked = branches.filter((branch) =>
+      branch.some(({ id, needs }) => call.needs.includes(id) || needs.includes(call.id)),
+    );
+    branches = [...branches.filter((branch) => !linked.includes(branch)), [...linked.flat(), call]];
+  }
+  return branches;
+}
+
+const delegate = (description: string): { name: string; args: unknown } => ({
+  name: "task",
+  args: { description, subagent_type: "general-purpose" },
+});
+
 /** A perfect model. It takes the best way through a job that the offered functions allow. */
-function scriptFor(job: Job): (offered: string[]) => Reply {
+function scriptFor(job: Job): (offered: string[], task: string) => Reply {
+  const branches = job.kind === "graph" ? branchesOf(job.calls) : [];
+  const hasSideChains = branches.length > 1 && branches.some((branch) => branch.length > 1);
   const argsOf = ({ id, ms }: Omit<Call, "needs">): unknown => ({ id, ms });
   const made = new Set<string>();
   let stretch = Number.POSITIVE_INFINITY;
@@ -42,23 +67,27 @@ function scriptFor(job: Job): (offered: string[]) => Reply {
     }));
   }
 
-  function nextCalls(): Omit<Call, "needs">[] {
-    if (job.kind === "graph")
-      return job.calls.filter(({ id, needs }) => !made.has(id) && needs.every((need) => made.has(need)));
+  function nextCalls(task: string): Omit<Call, "needs">[] {
+    if (job.kind === "graph") {
+      const own = branches[Number(/Do branch (\d+)/.exec(task)?.[1])] ?? job.calls;
+      return own.filter(({ id, needs }) => !made.has(id) && needs.every((need) => made.has(need)));
+    }
     return made.size < Math.min(job.turns, stretch * (stretches + 1)) ? [{ id: `t${made.size}`, ms: 0 }] : [];
   }
 
-  return (offered) => {
+  return (offered, task) => {
     if (offered.includes("submit_plan")) return [{ name: "submit_plan", args: { steps: plan() } }];
     if (offered.includes("submit_review"))
       return [{ name: "submit_review", args: { verdict: "pass", answer: "Done." } }];
     if (!offered.includes(WORK.name)) return SUMMARY;
-    // deepagents can hand each stretch to a subagent.
+    // deepagents can hand each branch or stretch to a subagent.
+    if (offered.includes("task") && hasSideChains && made.size === 0)
+      return branches.map((_, at) => delegate(`Do branch ${at}.`));
     if (offered.includes("task") && job.kind === "turns" && job.steps > 1 && made.size < job.turns) {
       stretch = job.turns / job.steps;
-      return [{ name: "task", args: { description: `Do part ${stretches}.`, subagent_type: "general-purpose" } }];
+      return [delegate(`Do part ${stretches}.`)];
     }
-    const calls = nextCalls();
+    const calls = nextCalls(task);
     for (const { id } of calls) made.add(id);
     if (calls.length > 0) return calls.map((call) => ({ name: WORK.name, args: argsOf(call) }));
     stretches++;
@@ -92,8 +121,12 @@ export async function startModel(): Promise<ScriptedModel> {
   const server = createServer(async (request, response) => {
     const bytes = await buffer(request);
     const began = performance.now();
-    const body: { stream?: boolean; tools?: { function: { name: string } }[] } = JSON.parse(bytes.toString());
-    const reply = script((body.tools ?? []).map((tool) => tool.function.name));
+    const body: Body = JSON.parse(bytes.toString());
+    const task = JSON.stringify(body.messages.find(({ role }) => role === "user"));
+    const reply = script(
+      (body.tools ?? []).map((tool) => tool.function.name),
+      task,
+    );
     const text = completion(reply, `r${replies++}`, bytes.length, body.stream === true);
     traffic.requests++;
     traffic.bytes += bytes.length;

@@ -17,6 +17,9 @@ export async function open({ url, folder, window, effects, approval }: Setup, wo
   return {
     start: async (threadId) => check(await orchestrator.start({ goal: GOAL, threadId, autoApprove: !approval })),
     approve: async (threadId) => check(await orchestrator.resume(threadId, { type: "approve" })),
-    recover: async (threadId) => check(await orchestrator.resume(threadId)),
+    async recover(threadId) {
+      const { pending } = await orchestrator.resume(threadId);
+      if (pending[0]?.kind !== "doubt") throw new Error("Nobody was asked about the call that was cut off.");
+    },
   };
 }

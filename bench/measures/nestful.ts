@@ -52,7 +52,8 @@ export async function nestful({ data }: Bench): Promise<void> {
       tool: nameOf(name),
       args: mapValues(args, translate),
     }));
-    const answer = translate(Object.values(output.at(-1)?.arguments ?? {}).join("\n"));
+    const wanted = Object.values(output.at(-1)?.arguments ?? {}).join("\n");
+    const answer = translate(wanted);
     try {
       const run = await orchestrator.start({ plan: { goal: input, steps, answer }, autoApprove: true });
       if (run.status !== "done") throw new Error(run.error?.message);
@@ -61,6 +62,9 @@ export async function nestful({ data }: Bench): Promise<void> {
         const expected = mapValues(args, (text) => text.replace(REFERENCE, (_, id, key) => String(field(id, key))));
         if (!isDeepStrictEqual(field(label, "received"), expected)) throw new Error(`${label} got other arguments.`);
       }
+      const resolved = (_: string, id: string, key?: string): string =>
+        key ? String(field(id, key)) : JSON.stringify(run.steps[id]?.output);
+      if (run.answer !== wanted.replace(REFERENCE, resolved)) throw new Error("The answer holds other values.");
       totals.plans++;
       totals.calls += calls.length;
       totals.references += JSON.stringify(output).match(REFERENCE)?.length ?? 0;
