@@ -38,6 +38,15 @@ test("a worker that froze before taking the lease does not approve the thread's 
   expect((await service.storage.thread("t"))?.status).toBe("waiting");
 });
 
+test("a run that a server accepts is synced to disk first", async () => {
+  const service = await Service.open({ storage: ":memory:", workspace: project().dir });
+  onTestFinished(() => service.close());
+  const append = vi.spyOn(service.storage, "append");
+  const plan = { steps: [{ id: "list", tool: "list_files", args: {} }] };
+  await service.start({ plan, agent: "default", userId: "ann", ownFolder: false });
+  expect(append.mock.calls.map(([{ durable }]) => durable)).toEqual([true]);
+});
+
 describe.skipIf(lacks("services"))("with Postgres and Redis", () => {
   let cluster: Cluster;
   let gateway: Gateway;

@@ -101,6 +101,7 @@ export class Journal {
 
 /** A synced write also makes every write before it last. */
 function mustOutlastPower(entry: Entry): boolean {
+  if (entry.type === "start") return entry.served !== undefined;
   return (entry.type === "call" && entry.effect === "once") || entry.type === "write" || entry.type === "decision";
 }
 
