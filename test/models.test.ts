@@ -253,6 +253,8 @@ describe("the text protocol", () => {
     ['**Action:** `add`\r\n**Action Input:**\r\n```json\r\n{"a":1}\r\n```\r\nI will wait.', "", one],
     ["Action: add\nAction Input: a = 1\n\nThat should do.", "", one],
     ['Action: add\nAction Input: a="x, b=2", b = true', "", [{ id: "", name: "add", args: '{"a":"x, b=2","b":true}' }]],
+    ["Action: add\nAction Input: a = 1,\nb = 2\n\nc = 3", "", [{ id: "", name: "add", args: '{"a":1,"b":2,"c":3}' }]],
+    ["Action: add\nAction Input: a = 1\nb = two", "", [{ id: "", name: "add", args: "a = 1\nb = two" }]],
     ["Action: add\nAction Input: a = 1 + 2", "", [{ id: "", name: "add", args: "a = 1 + 2" }]],
     ["Action: add\nAction Input: one and two", "", [{ id: "", name: "add", args: "one and two" }]],
     ["Thought: Easy.\nAction: None\nFinal Answer: Three.\nAction: rest", "Three.\nAction: rest", []],

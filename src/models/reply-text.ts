@@ -29,6 +29,7 @@ function withoutThinking(text: string): string {
 /** The text inside a code fence, or the text itself when it is not one. */
 export function unfenced(text: string): string {
   const trimmed = text.trim();
+  if (!trimmed.endsWith("```")) return trimmed;
   return /^```[a-z]*(.*)```$/is.exec(trimmed)?.[1]?.trim() ?? trimmed;
 }
 

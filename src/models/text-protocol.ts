@@ -23,8 +23,8 @@ export function withTextProtocol(model: Model): Model {
 function instructions(functions: FunctionSpec[]): string {
   const tools = functions.map(({ name, description, parameters }) => {
     const schema = JSON.stringify(parameters);
-    // A sketch cannot follow references.
-    const input = schema.includes('"$ref"') ? `JSON that fits ${schema}` : sketch(parameters, 8);
+    const beyondSketch = !parameters.properties || /"(\$ref|allOf|prefixItems)"/.test(schema);
+    const input = beyondSketch ? `JSON that fits ${schema}` : sketch(parameters, 8);
     return `- ${name}: ${description}\n  Action Input: ${input}`;
   });
   // A planner or a reviewer that is offered a second way to finish takes it.
@@ -104,17 +104,25 @@ function read(text: string): { content: string; calls: ModelCall[]; closed: bool
   return { content: calls.length > 0 ? thoughts.join("\n").trim() : text, calls, closed };
 }
 
-/** A line such as `path = "a.txt", limit = 5`, as JSON. */
-function namedValues(line: string): string | undefined {
-  const pairs = [...line.matchAll(/\s*(\w+)\s*=\s*("(?:[^"\\]|\\.)*"|-?[\d.]+|true|false)\s*(?:,|$)/gy)];
-  if (pairs.length === 0 || pairs.map(([whole]) => whole).join("") !== line) return undefined;
+/** Text that is nothing but values such as `path = "a.txt", limit = 5`, as JSON. */
+function namedValues(text: string): string | undefined {
+  const pairs = [...text.matchAll(/\s*(\w+)\s*=\s*("(?:[^"\\]|\\.)*"|-?[\d.]+|true|false)[ \t\r]*(?:[,\n]|$)/gy)];
+  if (pairs.length === 0 || pairs.map(([whole]) => whole).join("") !== text) return undefined;
   return `{${pairs.map(([, name, value]) => `"${name}":${value}`).join(",")}}`;
 }
 
 /** The leading JSON object, less any remark after it. Anything else is passed on as written. */
 function argumentsIn(body: string): string {
   const text = body.replace(/^`+(json)?\s*/i, "");
-  if (!text.startsWith("{")) return namedValues(text.split("\n", 1).join("")) ?? unfenced(body);
+  if (!text.startsWith("{"))
+    return (
+      namedValues(
+        text
+          .split(/\n\r?\n(?![\r\n]|[ \t]*\w+ ?=)/, 1)
+          .join("")
+          .trim(),
+      ) ?? unfenced(body)
+    );
   let depth = 0;
   let quoted = false;
   for (let index = 0; index < text.length; index++) {
