@@ -76,3 +76,10 @@ test.each([
 ])("a printed command leaves the password out of %s", (given, printed) => {
   expect(withoutPassword(given)).toBe(printed);
 });
+
+test("wide text is laid out on a Node that cannot require an ES module", async () => {
+  const plan = "steps: [{ id: a, title: 列出文件, tool: list_files, args: {} }]";
+  const { run } = project({ "plan.yaml": plan }, { NODE_OPTIONS: "--no-experimental-require-module" });
+  const { status, stderr } = await run(["run", "--plan", "plan.yaml"]);
+  expect([status, stderr]).toEqual([3, expect.stringMatching(/a {2}列出文件 {2}reads/)]);
+});

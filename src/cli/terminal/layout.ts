@@ -3,8 +3,12 @@ import { stripVTControlCharacters } from "node:util";
 
 /** Their tables of Unicode take a tenth of a short run to load, and most text is measured without them. */
 const load = createRequire(import.meta.url);
-const stringWidth: typeof import("string-width").default = (text) => load("string-width").default(text);
-const wrapAnsi: typeof import("wrap-ansi").default = (...args) => load("wrap-ansi").default(...args);
+/** Node 21, and 22 before 22.12, cannot `require` them, so there they load at once. */
+const [widths, wraps] = process.features.require_module
+  ? []
+  : await Promise.all([import("string-width"), import("wrap-ansi")]);
+const stringWidth: typeof import("string-width").default = (text) => (widths ?? load("string-width")).default(text);
+const wrapAnsi: typeof import("wrap-ansi").default = (...args) => (wraps ?? load("wrap-ansi")).default(...args);
 const ONE_COLUMN_EACH = /^[ -~·–…‹›│┊○●✓✗]*$/;
 
 /** Measuring text takes more than linear time on Node 20, so a long line is measured a piece at a time. */
