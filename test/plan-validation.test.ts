@@ -120,6 +120,7 @@ describe("plan files", () => {
     ["deep JSON inside text", { steps: [{ id: "a", tool: "post", args: { url: "u", rows: deep } }] }, `bad "rows"`],
     ["a repeated key", `${withValue(1)}    tool: post\n`, `line 6: the key "tool" is given twice`],
     ["a repeated JSON key", `{"steps": [],\n"steps": []}`, `line 2: the key "steps" is given twice`],
+    ["a list as a key", "steps:\n  - [a]: 1\n", "a key cannot be a list"],
     ["tabs as indentation", "steps:\n\t- id: a\n", "Indent with spaces"],
     ["an unquoted reference", withValue("{{b}}"), "line 5: put text that starts with {{ in quotes"],
     ["an unquoted colon", withValue("Note: this"), "in quotes"],

@@ -57,6 +57,11 @@ test("a page is read as text, in its charset, after a redirect", async () => {
   expect((await get(url)).output).toEqual({ url: `${url}/a/menu`, title: "Café & co", text: read });
 });
 
+test("a malformed Content-Type is named as the cause", async () => {
+  const { url } = await serve(page("html", "Hello"));
+  expect((await get(url)).error).toContain("Content-Type is malformed");
+});
+
 test("a redirect to a host that is not listed is not followed", async () => {
   const other = await serve(page("text/plain", "hi"));
   const { url } = await serve([307, { location: other.named }]);

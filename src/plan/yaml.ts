@@ -137,7 +137,8 @@ function prepare(document: Document, report: Report): void {
 function checkKeys(map: YAMLMap, report: Report): void {
   const names = new Set<string>();
   for (const { key } of map.items) {
-    if (isCollection(key)) report(key.range?.[0], "put text that starts with {{ in quotes.");
+    if (isMap(key) && key.flow) report(key.range?.[0], "put text that starts with {{ in quotes.");
+    else if (isCollection(key)) report(key.range?.[0], "a key cannot be a list or a mapping.");
     if (isAlias(key)) report(key.range?.[0], "a key cannot be an alias. Put text that starts with * in quotes.");
     if (!isScalar(key)) continue;
     keepDigits(key);

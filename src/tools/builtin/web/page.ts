@@ -66,12 +66,20 @@ function checkedLookup(hosts: readonly string[]): LookupFunction {
 
 async function readPage(url: URL, response: Response): Promise<Page> {
   if (!response.ok) throw new HttpError(url.host, response.status);
-  const type = new MIMEType(response.headers.get("content-type") || "text/plain");
+  const type = typeOf(response.headers.get("content-type") || "text/plain");
   if (!TEXT_TYPES.test(type.essence)) throw new Error(`The page is ${type.essence}, and fetch_url reads only text.`);
   const text = decode(await readBody(url.host, response.body), type.params.get("charset") ?? "utf-8");
   if (!type.subtype.includes("html")) return { url: url.href, title: "", text };
   const { readHtml } = await import("./html.js");
   return { url: url.href, ...readHtml(text, url) };
+}
+
+function typeOf(header: string): MIMEType {
+  try {
+    return new MIMEType(header);
+  } catch {
+    throw new Error("The page's Content-Type is malformed, so it is not known to be text.");
+  }
 }
 
 function decode(bytes: Uint8Array, charset: string): string {
