@@ -6,10 +6,10 @@ import { ROUTES } from "../src/server/routes.js";
 import { project } from "./support/cli.js";
 
 const ENTRIES = { countersign: "dist/index.d.ts", "countersign/testing": "dist/testing/index.d.ts" };
+const program = ts.createProgram(Object.values(ENTRIES), { module: ts.ModuleKind.NodeNext, strict: true, types: [] });
 
 /** Each export, and the fields and literal values of the exported types, two levels down. */
 function library() {
-  const program = ts.createProgram(Object.values(ENTRIES), { module: ts.ModuleKind.NodeNext, strict: true, types: [] });
   const checker = program.getTypeChecker();
   const isOurs = (symbol) => !symbol.declarations?.some((at) => at.getSourceFile().fileName.includes("node_modules"));
 
@@ -59,4 +59,9 @@ test("the exports, options, commands, flags and routes are the published ones", 
     ...ROUTES.map(({ method, path }) => `route: ${method.toUpperCase()} ${path}`),
   ];
   await expect(`${[...new Set(lines)].sort().join("\n")}\n`).toMatchFileSnapshot("public-api.txt");
+});
+
+test("the published types need no package that a user may lack", () => {
+  const files = program.getSourceFiles().map(({ fileName }) => fileName);
+  expect(files.filter((name) => /node_modules\/(@types\/(?!node|json-schema)|ioredis|bullmq)/.test(name))).toEqual([]);
 });

@@ -6,12 +6,12 @@ import type { Entry, StartEntry } from "../run/entries.js";
 import { Journal } from "../run/journal.js";
 import { Session } from "../run/session.js";
 import { eventOf } from "../run/view.js";
+import type { Graph } from "./guarded-graph.js";
 import type { Attendance } from "./node.js";
 import type { Options } from "./options.js";
 import { openRuntime, type Runtime } from "./runtime.js";
 import { assertSameWorkspace, DEFAULT_USER, isGivenPlan, prepareStart } from "./starting.js";
 import type { GraphState } from "./state.js";
-import type { Graph } from "./wiring.js";
 
 export interface GraphOptions extends Options {
   /** By default the storage's own. `true` or `false` mean what they do for any LangGraph subgraph. */

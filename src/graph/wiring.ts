@@ -13,8 +13,6 @@ import { dataChannels, InputState, OutputState, State } from "./state.js";
 /** The limits bound a run. This only has to be out of their way. */
 const RECURSION_LIMIT = 100_000;
 
-export type { Graph };
-
 export function buildGraph(
   runtime: Runtime,
   attendance: Attendance,

@@ -2,7 +2,7 @@ import type { BaseStore } from "@langchain/langgraph";
 import { Experiences } from "./experience.js";
 import { Facts } from "./facts.js";
 import type { MemorySettings } from "./settings.js";
-import type { Stores } from "./stores.js";
+import type { Stores } from "./store-types.js";
 
 /** One user's long-term memory. */
 export interface Memory {

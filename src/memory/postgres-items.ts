@@ -10,7 +10,7 @@ import {
   passesFilter,
   pathOf,
 } from "./store-operations.js";
-import type { StoreName } from "./stores.js";
+import type { StoreName } from "./store-types.js";
 import { indexTerms, queryTerms } from "./terms.js";
 
 /** What a search covers: a path and, when it has a filter, the ids that pass. */

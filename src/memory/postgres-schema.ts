@@ -3,7 +3,7 @@ import { CountersignError } from "../errors.js";
 import type { Database } from "../storage/postgres/database.js";
 import { hasTable } from "../storage/postgres/schema.js";
 import { type Fingerprint, sameModel } from "./embedder.js";
-import type { StoreName } from "./stores.js";
+import type { StoreName } from "./store-types.js";
 
 /** The extension is not installed on the server, or this role may not create it. */
 const NO_EXTENSION = ["0A000", "58P01", "42501"];

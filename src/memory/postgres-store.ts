@@ -15,7 +15,7 @@ import { createStore, enableVectors, modelId } from "./postgres-schema.js";
 import type { SearchItem } from "./search.js";
 import type { MemorySettings } from "./settings.js";
 import { type Embedded, pageOf, REINDEXED_AT_ONCE, selectNamespaces } from "./store-operations.js";
-import type { StoreName } from "./stores.js";
+import type { StoreName } from "./store-types.js";
 
 interface Model {
   id: number;

@@ -2,7 +2,7 @@ import type { BaseStore, Item } from "@langchain/langgraph";
 import type { z } from "zod";
 import { digest } from "../json.js";
 import type { MemorySettings } from "./settings.js";
-import type { LazyStore } from "./stores.js";
+import type { LazyStore } from "./store-types.js";
 
 const MAX_ENTRIES = 1000;
 const PAGE = 1000;

@@ -4,21 +4,7 @@ import type { BaseStore } from "@langchain/langgraph";
 import type { Database } from "../storage/postgres/database.js";
 import type { Storage } from "../storage/storage.js";
 import type { MemorySettings } from "./settings.js";
-
-/** A store that is neither loaded nor created until it is needed. */
-export interface LazyStore {
-  open(): Promise<BaseStore>;
-  /** For reading: `undefined` when nothing was ever written. */
-  existing(): Promise<BaseStore | undefined>;
-}
-
-export interface Stores {
-  memory: LazyStore;
-  docs: LazyStore;
-  close(): Promise<void>;
-}
-
-export type StoreName = "memory" | "docs";
+import type { LazyStore, StoreName, Stores } from "./store-types.js";
 
 /** The stores that go with a storage. */
 export function openStores({ folder, database }: Storage, settings: MemorySettings): Stores {

@@ -1,4 +1,3 @@
-import type { Options } from "../graph/options.js";
 import { type Host, openRuntime, type Runtime } from "../graph/runtime.js";
 import type { RunEvent } from "../run/events.js";
 import { prepareNewRun, prepareResume } from "./advancing.js";
@@ -23,11 +22,6 @@ export interface Engine extends Orchestrator {
   replay(threadId: string): Promise<Replay>;
 }
 
-export async function createOrchestrator(options: Options = {}): Promise<Orchestrator> {
-  const runtime = await openRuntime(options);
-  return orchestrate(runtime, new Runner(runtime));
-}
-
 export async function openEngine(options: unknown, host?: Host): Promise<Engine> {
   const runtime = await openRuntime(options, host);
   const runner = new Runner(runtime);
@@ -41,7 +35,7 @@ export async function openEngine(options: unknown, host?: Host): Promise<Engine>
   };
 }
 
-function orchestrate(runtime: Runtime, runner: Runner): Orchestrator {
+export function orchestrate(runtime: Runtime, runner: Runner): Orchestrator {
   const { storage } = runtime;
   let closed: Promise<void> | undefined;
   const whileOpen =

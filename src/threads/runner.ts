@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CountersignError } from "../errors.js";
+import type { Graph } from "../graph/guarded-graph.js";
 import type { Runtime } from "../graph/runtime.js";
-import type { Graph } from "../graph/wiring.js";
 import type { Run } from "../run/contract.js";
 import type { AutoApprove, Entry } from "../run/entries.js";
 import type { Journal } from "../run/journal.js";

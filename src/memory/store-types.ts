@@ -1,0 +1,16 @@
+import type { BaseStore } from "@langchain/langgraph";
+
+/** A store that is neither loaded nor created until it is needed. */
+export interface LazyStore {
+  open(): Promise<BaseStore>;
+  /** For reading: `undefined` when nothing was ever written. */
+  existing(): Promise<BaseStore | undefined>;
+}
+
+export interface Stores {
+  memory: LazyStore;
+  docs: LazyStore;
+  close(): Promise<void>;
+}
+
+export type StoreName = "memory" | "docs";
