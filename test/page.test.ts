@@ -93,8 +93,10 @@ describe.skipIf(lacks("chromium"))("the page", () => {
     page.on("console", (line) => line.text().includes("Content Security Policy") && faults.push(line.text()));
     page.on("request", (sent) => new URL(sent.url()).origin !== url && faults.push(sent.url()));
     onTestFinished(async () => {
+      // Chromium sends an image that starts to load in a closing page as a ping, which the policy then refuses.
+      const whileOpen = [...faults];
       await page.close();
-      expect(faults).toEqual([]);
+      expect(whileOpen).toEqual([]);
     });
 
     async function post(path, body) {
