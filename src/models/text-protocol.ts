@@ -104,8 +104,12 @@ function read(text: string): { content: string; calls: ModelCall[]; closed: bool
   return { content: calls.length > 0 ? thoughts.join("\n").trim() : text, calls, closed };
 }
 
-/** Text that is nothing but values such as `path = "a.txt", limit = 5`, as JSON. */
-function namedValues(text: string): string | undefined {
+/** A blank line with no further named value after it. */
+const BEFORE_REMARK = /\n\r?\n(?![\r\n]|[ \t]*\w+ ?=)/;
+
+/** Values such as `path = "a.txt", limit = 5` as JSON, if nothing else stands before any remark. */
+function namedValues(written: string): string | undefined {
+  const text = written.split(BEFORE_REMARK, 1).join("").trim();
   const pairs = [...text.matchAll(/\s*(\w+)\s*=\s*("(?:[^"\\]|\\.)*"|-?[\d.]+|true|false)[ \t\r]*(?:[,\n]|$)/gy)];
   if (pairs.length === 0 || pairs.map(([whole]) => whole).join("") !== text) return undefined;
   return `{${pairs.map(([, name, value]) => `"${name}":${value}`).join(",")}}`;
@@ -114,15 +118,7 @@ function namedValues(text: string): string | undefined {
 /** The leading JSON object, less any remark after it. Anything else is passed on as written. */
 function argumentsIn(body: string): string {
   const text = body.replace(/^`+(json)?\s*/i, "");
-  if (!text.startsWith("{"))
-    return (
-      namedValues(
-        text
-          .split(/\n\r?\n(?![\r\n]|[ \t]*\w+ ?=)/, 1)
-          .join("")
-          .trim(),
-      ) ?? unfenced(body)
-    );
+  if (!text.startsWith("{")) return namedValues(text) ?? unfenced(body);
   let depth = 0;
   let quoted = false;
   for (let index = 0; index < text.length; index++) {
