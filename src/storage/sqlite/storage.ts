@@ -51,7 +51,7 @@ export async function openSqliteStorage(folder: string | undefined): Promise<Sto
   const insertRow = db.prepare("INSERT INTO journal VALUES (?, ?, ?)");
   const upsertThread = db.prepare(`INSERT INTO threads VALUES (@id, @userId, @agent, @status, @seq, @updatedAt)
     ON CONFLICT DO UPDATE SET agent = @agent, status = @status, seq = @seq, updated_at = @updatedAt`);
-  // Most entries change nothing that is indexed but the time, and rewriting four indexes would double their cost.
+  // Most entries change nothing that is indexed but the time, and each new time rewrites four indexes.
   const advanceThread = db.prepare(`UPDATE threads SET seq = @seq
     WHERE id = @id AND status = 'running' AND @status = 'running' AND agent IS @agent AND updated_at > @updatedAt - 1000`);
   const upsertLease = db.prepare("INSERT OR REPLACE INTO leases VALUES (?, ?, ?)");
