@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { type JsonObject, own } from "../json.js";
 import { argumentNames, type Catalog, effectOfCall, type ToolInfo } from "./catalog.js";
-import { cover, hasUnseenCount, impliedPin, isSensitive, readPin } from "./grants.js";
+import { cover, hasUnseenCount, impliedPin, isSensitive } from "./grants.js";
+import { readPin } from "./pins.js";
 import { hasReference, literal } from "./references.js";
 import { type Effect, effectSchema, isToolStep, type Step, type ToolStep, toolsOf } from "./schema.js";
 

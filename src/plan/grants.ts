@@ -1,7 +1,8 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
-import { asText, isJsonObject, type Json, type JsonObject, own, sameJson } from "../json.js";
+import { asText, type Json, type JsonObject, own, sameJson } from "../json.js";
 import { effectOfCall, isRequired, type ToolInfo } from "./catalog.js";
+import { pathsIn, readPin } from "./pins.js";
 import { fill, fillText, hasReference, type Lookup, literal, parseTemplate } from "./references.js";
 import type { ToolStep } from "./schema.js";
 
@@ -12,13 +13,6 @@ export interface Surroundings {
   /** Where a path really leads, from the workspace. */
   locate(path: string): string;
   lookup: Lookup;
-}
-
-/** The values that a pin accepts, or `"any"`. */
-export function readPin(pin: Json): Json[] | "any" {
-  if (!isJsonObject(pin)) return [pin];
-  if (pin.any === true) return "any";
-  return Array.isArray(pin.oneOf) ? pin.oneOf : [pin];
 }
 
 /** Why a call is outside a grant, or `undefined` when it is inside. */
@@ -60,11 +54,6 @@ export function pinAccepts(
   if (!tool.paths.includes(name)) return choices.some((choice) => sameJson(fill(choice, around.lookup), value));
   const patterns = choices.flatMap(pathsIn);
   return pathsIn(value).every((path) => patterns.some((pattern) => pathMatches(pattern, path, around)));
-}
-
-/** A path argument is one path, or a list or mapping of them. */
-function pathsIn(value: Json): string[] {
-  return typeof value === "object" && value !== null ? Object.values(value).flatMap(pathsIn) : [asText(value)];
 }
 
 /** The fixed folders of a pattern may be links. What a wildcard or a reference adds may not lead out of them. */

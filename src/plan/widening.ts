@@ -1,7 +1,8 @@
 import { type Json, own, sameJson } from "../json.js";
 import { effectInStep, unpinnedConcern } from "./access.js";
 import { argumentNames, type Catalog, type ToolInfo, takesArgument } from "./catalog.js";
-import { cover, hasUnseenCount, impliedPin, isSensitive, pinAccepts, readPin, type Surroundings } from "./grants.js";
+import { cover, hasUnseenCount, impliedPin, isSensitive, pinAccepts, type Surroundings } from "./grants.js";
+import { readPin } from "./pins.js";
 import {
   hasReference,
   ITEM,

@@ -1,15 +1,16 @@
 import { asText, own } from "../../json.js";
+import { gravestEffect } from "../../plan/describing.js";
 import { stepNeeds } from "../../plan/references.js";
 import { type Plan, toolsOf } from "../../plan/schema.js";
 import type { Access } from "../../run/contract.js";
 import { visible } from "../visible.js";
-import { EFFECT_WORDS, strongestEffect } from "./step.js";
+import { EFFECT_WORDS } from "./step.js";
 
 /** Nodes are numbered, since a step's id may be a Mermaid keyword such as `end`. */
 export function mermaidView(plan: Plan, access: Record<string, Access[]>): string[] {
   const nodes = new Map(plan.steps.map((step, at) => [step.id, `s${at + 1}`]));
   const boxes = plan.steps.map((step) => {
-    const effect = strongestEffect(own(access, step.id) ?? []);
+    const effect = gravestEffect(own(access, step.id) ?? []);
     const does = effect && `${EFFECT_WORDS[effect]} ${toolsOf(step).join(", ")}`;
     const lines = [
       step.title ? `${step.id}: ${step.title}` : step.id,

@@ -1,5 +1,6 @@
 import { counted } from "../../counted.js";
 import { type JsonObject, own } from "../../json.js";
+import { gravestEffect } from "../../plan/describing.js";
 import { stepNeeds } from "../../plan/references.js";
 import type { Step } from "../../plan/schema.js";
 import type { Access, PlanRequest } from "../../run/contract.js";
@@ -7,7 +8,7 @@ import { fitColumns, hang, spanOf, tableRow } from "../terminal/layout.js";
 import { paint } from "../terminal/paint.js";
 import { visible } from "../visible.js";
 import { callsView } from "./calls.js";
-import { EFFECT_PAINTS, effectCells, type Fact, fact, label, stepFacts, strongestEffect } from "./step.js";
+import { EFFECT_PAINTS, effectCells, type Fact, fact, label, stepFacts } from "./step.js";
 import { argumentLines, proseLines, wordText } from "./value.js";
 
 /** A plan with whatever is known around it: a `plan` request and a `plan` event both fit. */
@@ -120,7 +121,7 @@ function madeLines({ made = [] }: ShownPlan, width: number): string[] {
 /** Stands last, so that the gravest steps are on the screen however long the plan is. */
 function summaryLines({ plan, access, finished = [], repeats = [] }: ShownPlan, width: number): string[] {
   const open = plan.steps.filter(({ id }) => !finished.includes(id)).map(({ id }) => id);
-  const having = (effect: string): string[] => open.filter((id) => strongestEffect(own(access, id) ?? []) === effect);
+  const having = (effect: string): string[] => open.filter((id) => gravestEffect(own(access, id) ?? []) === effect);
   const listed = (lead: string, ids: string[]): string[] =>
     ids.length === 0 ? [] : hang(`  ${lead} `, ids.map(visible).join(", "), width);
   const grave = [

@@ -1,7 +1,9 @@
 import type { ReactNode } from "react";
+import { gravestEffect, targetText } from "../../plan/describing.js";
 import type { Step } from "../../plan/schema.js";
 import type { Access } from "../../run/contract.js";
-import { EFFECT_WORDS, gravestEffect, targetOf } from "./facts.js";
+import { exact } from "../text.js";
+import { EFFECT_WORDS } from "./facts.js";
 
 export function EffectBadge({ step, access }: { step: Step; access: Access[] }): ReactNode {
   const effect = gravestEffect(access);
@@ -11,7 +13,7 @@ export function EffectBadge({ step, access }: { step: Step; access: Access[] }):
       <span className="badge" data-effect={effect}>
         {effect ? EFFECT_WORDS[effect] : "thinks"}
       </span>
-      <span className="target">{targetOf(step, access)}</span>
+      <span className="target">{targetText(step, access, exact)}</span>
     </span>
   );
 }

@@ -1,6 +1,5 @@
 import { visible, visibleJson, visibleLines } from "../../cli/visible.js";
-import { counted } from "../../counted.js";
-import { isJsonObject, type Json, own } from "../../json.js";
+import { freeText, modelText, type PinTerms, type ToolTerms, testText, toolTerms } from "../../plan/describing.js";
 import { stepNeeds } from "../../plan/references.js";
 import type { Effect, Step } from "../../plan/schema.js";
 import type { Access } from "../../run/contract.js";
@@ -17,91 +16,39 @@ export interface Fact {
 }
 
 export const EFFECT_WORDS: Record<Effect, string> = { none: "reads", repeatable: "writes", once: "cannot be undone" };
-const ASKS: Record<Access["asks"], string> = { never: "", maybe: "may ask you first", always: "asks you first" };
-
-export function gravestEffect(access: Access[]): Effect | undefined {
-  return (["once", "repeatable", "none"] as const).find((effect) => access.some((use) => use.effect === effect));
-}
-
-const isAny = (pin: Json | undefined): boolean => isJsonObject(pin) && pin.any === true;
-const choicesOf = (pin: Json): Json[] | undefined =>
-  isJsonObject(pin) && Array.isArray(pin.oneOf) ? pin.oneOf : undefined;
-
-/** The files, or else the tools, on which the step's gravest effect falls. */
-export function targetOf(step: Step, access: Access[]): string {
-  const gravest = gravestEffect(access);
-  const targets = access.flatMap(({ tool, effect, paths, free }) => {
-    if (effect !== gravest) return [];
-    const given = step.tool === tool ? step.args : own(step.allow, tool);
-    const files = paths.flatMap((name) => {
-      const value = own(given, name);
-      if (free.includes(name) || isAny(value)) return ["any file"];
-      return value === undefined ? [] : (choicesOf(value) ?? [value]).flat().map(exact);
-    });
-    return files.length === 0 || effect === "once" ? [exact(tool)] : files;
-  });
-  return [...new Set(targets)].join(", ");
-}
 
 /** Everything in a step but its id and title, in full. */
 export function stepFacts(step: Step, access: Access[]): Fact[] {
   const prose = (label: string, text?: string | false): Fact[] =>
     text ? [{ label, text: visibleLines(text.trim()) }] : [];
   const code = (label: string, text?: string): Fact[] => (text ? [{ label, text, look: "code" }] : []);
-  const granted = [step.tool ?? [], Object.keys(step.allow ?? {}), Object.keys(step.maxCalls ?? {})].flat();
-  const model = [step.tier && `the ${step.tier} tier`, step.maxTurns && `at most ${counted(step.maxTurns, "turn")}`];
   return [
     ...prose("after", stepNeeds(step).join(", ")),
     ...code("for each of", step.each && exact(step.each)),
-    ...code("only when", step.when && condition(step.when)),
+    ...code("only when", step.when && `${exact(step.when.value)} ${testText(step.when, visibleJson)}`),
     ...prose("task", step.task),
     ...prose("role", step.role),
-    ...prose("model", model.filter(Boolean).join(", ")),
-    ...[...new Set(granted)].flatMap((tool) => toolFacts(step, tool, access)),
+    ...prose("model", modelText(step)),
+    ...toolTerms(step, access).flatMap(toolFacts),
     ...code("output", step.output && exact(step.output)),
     ...prose("check", step.check),
     ...prose("gate", step.gate && "The check must pass before later steps start."),
   ];
 }
 
-function condition({ value, equals, notEquals }: NonNullable<Step["when"]>): string {
-  const tests = [
-    equals !== undefined && `is ${visibleJson(equals)}`,
-    notEquals !== undefined && `is not ${visibleJson(notEquals)}`,
-  ];
-  return `${exact(value)} ${tests.filter(Boolean).join(" and ")}`;
-}
-
-function toolFacts(step: Step, tool: string, access: Access[]): Fact[] {
-  const use = access.find((candidate) => candidate.tool === tool);
-  const isCall = step.tool === tool;
-  const pins = Object.entries(own(step.allow, tool) ?? {});
-  const most = own(step.maxCalls, tool) ?? (!isCall && use?.effect === "once" ? 1 : undefined);
-  const heading = [
-    visible(tool),
-    !isCall && use && EFFECT_WORDS[use.effect],
-    most !== undefined && `at most ${counted(most, "call")}${step.each ? " per item" : ""}`,
-    isCall && step.each && use?.effect === "once" && use.asks !== "always" && "once per item, however many",
-    use && ASKS[use.asks],
-  ];
-  const free = new Set([...(use?.free ?? []), ...pins.filter(([, pin]) => isAny(pin)).map(([name]) => name)]);
+function toolFacts({ tool, effect, isCall, notes, args, pins, free }: ToolTerms): Fact[] {
+  const heading = [visible(tool), ...(!isCall && effect ? [EFFECT_WORDS[effect]] : []), ...notes].join(" · ");
   const argument = (label: string, text: string): Fact => ({ label, text, tool, look: "argument" });
-  const pinned = ([name, pin]: [string, Json]): Fact => {
-    const relation = use?.paths.includes(name) ? "matches" : isCall ? "may be" : "is";
-    const choices = choicesOf(pin)?.map((choice) => visibleJson(choice));
-    return argument(`${exact(name)} ${relation}${choices ? " one of" : ""}`, choices?.join(", ") ?? exact(pin));
-  };
-  const freeFact: Fact = {
-    label: "free",
-    text: `${[...free].map(exact).join(", ")}: any value, which you will not be shown`,
-    tool,
-    look: use?.effect === "none" ? undefined : "warning",
-  };
+  const pinned = ({ name, relation, pin, choices }: PinTerms): Fact =>
+    choices
+      ? argument(`${exact(name)} ${relation} one of`, choices.map((choice) => visibleJson(choice)).join(", "))
+      : argument(`${exact(name)} ${relation}`, exact(pin));
+  const look = effect === "none" ? undefined : "warning";
   return [
-    { label: isCall ? "calls" : "may call", text: heading.filter(Boolean).join(" · "), tool },
-    ...Object.entries((isCall && step.args) || {}).map(([name, value]) => argument(exact(name), exact(value))),
-    ...pins.filter(([, pin]) => !isAny(pin)).map(pinned),
-    ...(free.size > 0 ? [freeFact] : []),
+    { label: isCall ? "calls" : "may call", text: heading, tool },
+    ...args.map(([name, value]) => argument(exact(name), exact(value))),
+    ...pins.map(pinned),
+    ...(free.length > 0 ? [{ label: "free", text: freeText(free, exact), tool, look } satisfies Fact] : []),
   ];
 }
 

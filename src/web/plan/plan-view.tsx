@@ -2,6 +2,7 @@ import { lazy, type ReactNode, Suspense } from "react";
 import { visible, visibleLines } from "../../cli/visible.js";
 import { counted } from "../../counted.js";
 import { asText, type JsonObject, own } from "../../json.js";
+import { gravestEffect } from "../../plan/describing.js";
 import type { Step } from "../../plan/schema.js";
 import type { PlanRequest, Run, StepState } from "../../run/contract.js";
 import { Status } from "../notices.js";
@@ -9,7 +10,7 @@ import { CallsTable } from "../requests/calls-table.js";
 import { exact } from "../text.js";
 import { EffectBadge } from "./effect-badge.js";
 import { FactList } from "./fact-list.js";
-import { changedFacts, type Fact, gravestEffect, stepFacts } from "./facts.js";
+import { changedFacts, type Fact, stepFacts } from "./facts.js";
 
 const PlanGraph = lazy(() => import("./plan-graph.js"));
 
