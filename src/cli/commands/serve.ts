@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { type Command, InvalidArgumentError } from "commander";
 import { loadOptions, warn } from "../config.js";
+import { faultLog } from "../fault-log.js";
 import { filled, type SharedFlags } from "../flags.js";
-import { print, say, sayError } from "../output.js";
+import { print, say } from "../output.js";
 import { withStopSignal } from "../signals.js";
 
 interface Flags extends SharedFlags {
@@ -30,7 +31,7 @@ async function listen(flags: Flags): Promise<void> {
     configFile,
     print,
     onWarning: warn,
-    onError: sayError,
+    onError: faultLog(),
   });
   await withStopSignal(
     async (signal) => {

@@ -1,16 +1,13 @@
 import { once } from "node:events";
 import type { Command } from "commander";
-import { CountersignError, messageOf } from "../../errors.js";
+import { CountersignError } from "../../errors.js";
 import { assertInstalled } from "../../optional-packages.js";
 import { isPostgres } from "../../storage/open.js";
 import { loadOptions, warn } from "../config.js";
+import { faultLog } from "../fault-log.js";
 import type { SharedFlags } from "../flags.js";
-import { print, printJson, say } from "../output.js";
+import { print, printJson } from "../output.js";
 import { withStopSignal } from "../signals.js";
-import { visible } from "../visible.js";
-
-/** An outage repeats its fault many times a second. The same line is written once in this time. */
-const QUIET_MS = 30_000;
 
 export function worker(program: Command): void {
   program
@@ -62,15 +59,4 @@ async function work(flags: SharedFlags): Promise<void> {
   } finally {
     await redis.backbone.close();
   }
-}
-
-function faultLog(): (error: unknown) => void {
-  const recent = new Set<string>();
-  return (error) => {
-    const line = visible(messageOf(error).replace(/(:\/\/[^\s:/@]*):\S*@/g, "$1:***@"));
-    if (recent.has(line)) return;
-    recent.add(line);
-    setTimeout(() => recent.delete(line), QUIET_MS).unref();
-    say(`${new Date().toISOString()} ${line}`);
-  };
 }
