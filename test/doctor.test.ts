@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { resolve } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { project } from "./support/cli.js";
+import { freshDatabase, lacks, startRedis } from "./support/services.js";
 
 const KEY = "key-that-must-not-show";
 const odd = { command: process.execPath, args: [resolve("test/fixtures/mcp-server.mjs")] };
@@ -57,4 +58,19 @@ test("every fault is reported with its remedy, and no key", { timeout: 60_000 },
   ]);
   expect([status, value.ok]).toEqual([1, false]);
   expect(stdout + stderr).not.toContain(KEY);
+});
+
+describe.skipIf(lacks("postgres", "services"))("with COUNTERSIGN_REDIS_URL", () => {
+  test("Redis passes only while it is up and the storage is Postgres", { timeout: 120_000 }, async () => {
+    const redis = await startRedis();
+    onTestFinished(redis.stop);
+    const folder = project({}, { COUNTERSIGN_REDIS_URL: redis.url });
+    const shared = { COUNTERSIGN_STORAGE: await freshDatabase() };
+    const finding = async (env) =>
+      (await folder.json(["doctor"], env)).value.checks.find(({ name }) => name === "Redis");
+    expect(await finding(shared)).toMatchObject({ status: "ok" });
+    expect(await finding({})).toMatchObject({ status: "failed", message: expect.stringContaining("needs a Postgres") });
+    await redis.down();
+    expect(await finding(shared)).toMatchObject({ status: "failed", message: expect.stringContaining("Start it") });
+  });
 });

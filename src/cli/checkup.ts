@@ -6,6 +6,7 @@ import { equip } from "../graph/toolset.js";
 import { createModels } from "../models/index.js";
 import type { Model, ModelRequest } from "../models/model.js";
 import { TIERS, type Tier } from "../plan/schema.js";
+import { assertRedisUsable } from "../server/redis-needs.js";
 import { openStorage } from "../storage/open.js";
 import { startServers } from "../tools/mcp/servers.js";
 import type { Tool } from "../tools/tool.js";
@@ -45,7 +46,11 @@ export async function* checkUp(flags: SharedFlags): AsyncGenerator<Check> {
   const options: Options = given;
   const isValid = (part: Options): boolean => optionsSchema.safeParse(part).success;
 
-  if (isValid({ storage: options.storage })) yield await check("storage", () => checkStorage(options));
+  if (isValid({ storage: options.storage })) {
+    yield await check("storage", () => checkStorage(options));
+    const redisUrl = process.env.COUNTERSIGN_REDIS_URL?.trim();
+    if (redisUrl) yield await check("Redis", () => checkRedis(options, redisUrl));
+  }
   if (isValid({ model: options.model, models: options.models })) yield* checkModels(options);
 
   const served: Tool[] = [];
@@ -81,6 +86,18 @@ async function checkStorage(options: Options): Promise<Finding> {
     return ok(location === ":memory:" ? "In memory." : `${storage.folder ?? "Postgres"} can be read and written.`);
   } finally {
     await storage.close();
+  }
+}
+
+async function checkRedis(options: Options, url: string): Promise<Finding> {
+  assertRedisUsable(storageLocation(options));
+  const { IMPATIENT, openRedis } = await import("../server/redis-client.js");
+  const client = await openRedis(url, IMPATIENT, () => {});
+  try {
+    await client.set(`countersign:doctor:${randomUUID()}`, "", "PX", 1000);
+    return ok("It can be reached and written.");
+  } finally {
+    client.disconnect();
   }
 }
 

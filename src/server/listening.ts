@@ -6,8 +6,6 @@ import { CountersignError, messageOf } from "../errors.js";
 import { type Options, optionsSchema, parseSettings } from "../graph/options.js";
 import { type Host, storageLocation } from "../graph/runtime.js";
 import { DEFAULT_USER } from "../graph/starting.js";
-import { assertInstalled } from "../optional-packages.js";
-import { isPostgres } from "../storage/open.js";
 import { openAudit } from "./audit.js";
 import type { Backbone } from "./backbone.js";
 import { type Keyring, openKeyring } from "./callers.js";
@@ -16,6 +14,7 @@ import { isLoopback } from "./guards.js";
 import { localBackbone } from "./local-backbone.js";
 import { createMetrics } from "./metrics.js";
 import { publicJson } from "./public-json.js";
+import { assertRedisUsable } from "./redis-needs.js";
 import { Service } from "./service.js";
 
 /** How long the requests in hand get to finish when the server stops. */
@@ -91,10 +90,7 @@ async function openService(
   { redisUrl, configFile, onWarning, onError }: Listening,
 ): Promise<{ service: Service; shared?: Backbone }> {
   if (!redisUrl) return { service: await Service.open(options, { configFile, onWarning }) };
-  if (!isPostgres(storageLocation(parseSettings(optionsSchema, options, "config")))) {
-    throw invalid(`COUNTERSIGN_REDIS_URL needs a Postgres "storage", which workers can share. Set one, or unset it.`);
-  }
-  assertInstalled("Postgres", "Redis");
+  assertRedisUsable(storageLocation(parseSettings(optionsSchema, options, "config")));
   const { connectRedis } = await import("./redis.js");
   const { cache, backbone } = await connectRedis(redisUrl, onError);
   try {
