@@ -53,6 +53,7 @@ describe.each(Object.entries(doors))("the %s", (_name, drive) => {
       [agent, "caller"],
       ["caller", undefined],
     ]);
+    expect(spans[0].attributes["gen_ai.provider.name"]).toBe("openai");
     expect(spans[0].attributes["gen_ai.usage.input_tokens"]).toBeGreaterThan(0);
     expect(JSON.stringify(spans.map(({ attributes }) => attributes))).not.toContain("private");
   });

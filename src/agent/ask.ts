@@ -26,8 +26,8 @@ export async function ask(work: Conversing, { key, model, tier, window, mend }: 
   const recorded = session.run.replies.get(key);
   if (recorded) return recorded;
   const request = requestFor(session.run, key, window);
-  const { name, contextWindow, needsExamples } = model;
-  const asking = { type: "ask", key, model: name, tier, contextWindow, needsExamples, window } as const;
+  const { name, provider, contextWindow, needsExamples } = model;
+  const asking = { type: "ask", key, model: name, provider, tier, contextWindow, needsExamples, window } as const;
   const slot = model.cache && slotFor<Reply>(work, [model.cache.identity, request], model.cache.ttlMs);
   const hit = await slot?.read();
   if (hit) {

@@ -24,6 +24,7 @@ export interface Received {
 /** What differs between a server and a user's LangChain model. */
 export interface Source {
   origin: Origin;
+  provider: string | undefined;
   knownWindow: number | undefined;
   pricing: Pricing | undefined;
   send(request: ModelRequest, options: { signal: AbortSignal; callbacks?: Callbacks }): Promise<Received>;
@@ -40,6 +41,7 @@ export function assemble(source: Source, tuning: Tuning): Model {
   const timeoutMs = tuning.timeoutMs ?? DEFAULT_TIMEOUT_MS;
   const model: Model = {
     name: origin.name,
+    provider: source.provider,
     contextWindow: promptRoom(tuning, source.knownWindow),
     retries: tuning.retries ?? DEFAULT_RETRIES,
     cache: tuning.cacheTtlMs ? { ttlMs: tuning.cacheTtlMs, identity: identityOf(origin, tuning) } : undefined,

@@ -30,7 +30,14 @@ export function fromChatModel(settings: ChatModelSettings): Model {
     return read(reply, ending.info);
   };
   const toolCalling = settings.toolCalling ?? (chatModel.bindTools ? "native" : "text");
-  const source = { origin, knownWindow: chatModel.profile?.maxInputTokens, pricing: price && pricingOf(price), send };
+  const provider = chatModel.getLsParams?.({}).ls_provider;
+  const source = {
+    origin,
+    provider,
+    knownWindow: chatModel.profile?.maxInputTokens,
+    pricing: price && pricingOf(price),
+    send,
+  };
   return assemble(source, { ...settings, toolCalling });
 }
 

@@ -55,6 +55,8 @@ export interface Reply {
 
 export interface Model {
   name: string;
+  /** Whose API it is reached through, for telemetry. */
+  provider?: string;
   /** In tokens, less the room kept for the reply. */
   contextWindow: number;
   /** How often a transient failure is tried again. */

@@ -69,7 +69,7 @@ export async function fromEndpoint(settings: ModelSettings, endpoint: Endpoint):
   };
   const origin = { name, url, urlSetting, keySetting, secrets: [key ?? "", ...headerValues] };
   const pricing = price ? pricingOf(price) : listed?.pricing;
-  return assemble({ origin, knownWindow: listed?.window, pricing, send }, settings);
+  return assemble({ origin, provider: "openai", knownWindow: listed?.window, pricing, send }, settings);
 }
 
 interface Wire {

@@ -91,6 +91,7 @@ export interface AskEntry {
   type: "ask";
   key: string;
   model: string;
+  provider?: string;
   tier: Tier;
   contextWindow: number;
   window: Window;

@@ -67,6 +67,7 @@ export function emitSpans(journal: Journal): void {
       case "ask":
         if (entry.cached) return;
         begin(entry.key, "chat", entry.model, SpanKind.CLIENT, {
+          "gen_ai.provider.name": entry.provider,
           "gen_ai.request.model": entry.model,
           "countersign.tier": entry.tier,
         });
