@@ -19,7 +19,8 @@ const options: BuildOptions = {
 rmSync("dist/chunks", { recursive: true, force: true });
 await build({
   ...options,
-  entryPoints: ["src/index.ts", "src/server/index.ts", "src/testing/index.ts", "src/cli/main.ts"],
+  // The graph is listed so that it has a fixed path: see src/cli/preload.ts.
+  entryPoints: ["src/index.ts", "src/server/index.ts", "src/testing/index.ts", "src/cli/main.ts", "src/graph/graph.ts"],
 });
 // A child process loads these by their paths: see src/isolation. Built apart, they split none of the chunks above.
 await build({ ...options, entryPoints: ["src/isolation/child.ts", "src/**/*.task.ts"] });

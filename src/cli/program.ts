@@ -21,6 +21,7 @@ import { undo } from "./commands/undo.js";
 import { validate } from "./commands/validate.js";
 import { worker } from "./commands/worker.js";
 import { addSharedFlags } from "./flags.js";
+import { preload } from "./preload.js";
 
 /**
  * The functions that register the commands. Their files load at every start, so each imports anything heavy inside its
@@ -59,6 +60,7 @@ export async function runProgram(args: string[]): Promise<number> {
     .addHelpText("after", EXIT_HELP)
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: () => {} })
+    .hook("preAction", (_program, command) => preload(command.name()))
     .exitOverride();
   addSharedFlags(program);
   for (const register of COMMANDS) register(program);

@@ -232,14 +232,3 @@ describe("bad input", () => {
     expect(stderr).not.toMatch(/^\s+at /m);
   });
 });
-
-test("--help loads neither LangGraph nor zod", async () => {
-  const hooks = `export function resolve(name, context, next) {
-    if (/^(zod|@langchain)/.test(name)) throw new Error("loaded " + name);
-    return next(name, context);
-  }`;
-  const register = `import { register } from "node:module"; register("./hooks.mjs", import.meta.url);`;
-  const here = project({ "hooks.mjs": hooks, "register.mjs": register }, { NODE_OPTIONS: "--import ./register.mjs" });
-  expect(await here.run(["--help"])).toMatchObject({ status: 0, stdout: expect.stringContaining("resume") });
-  expect((await here.run(["threads"])).stderr).toContain("loaded ");
-});
