@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { CountersignError, messageOf } from "../errors.js";
 import { digest, type Json, type JsonObject, toJson } from "../json.js";
+import { memoizeWeakly } from "../memoize.js";
 import { argumentNames, type DeclaredOutput, type Fault, type Path, type ToolInfo } from "../plan/catalog.js";
 import { compileSchema } from "../plan/json-schema/compile.js";
 import { toCurrentDraft } from "../plan/json-schema/drafts.js";
@@ -123,12 +124,16 @@ export function fromSchema(tool: SchemaTool, { formats = false, getsEveryKey = f
   };
 }
 
+/** A built-in's schema is a constant with no generated default, so every orchestrator shares one conversion. */
+const describeBuiltin = memoizeWeakly(describeZod);
+
 export function fromDefinition(definition: Builtin, outputSource: DeclaredOutput["source"] = "builtin"): Tool {
   const { schema } = definition;
   const tool = {
     ...definition,
     outputSource,
-    parameters: withoutGeneratedDefaults(() => describeZod(schema)),
+    parameters:
+      outputSource === "builtin" ? describeBuiltin(schema) : withoutGeneratedDefaults(() => describeZod(schema)),
     fingerprinted: () => zodInputSchema(definition.fingerprintSchema ?? schema),
     run: definition.run.bind(definition),
   };

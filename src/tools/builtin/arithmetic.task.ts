@@ -1,4 +1,5 @@
-import * as mathjs from "mathjs";
+import { createRequire } from "node:module";
+import type * as mathjs from "mathjs";
 import { messageOf } from "../../errors.js";
 import { didYouMean } from "../../suggest.js";
 import { DISTRIBUTION_FUNCTIONS } from "./distributions.js";
@@ -32,11 +33,12 @@ const LARGEST_ARGUMENT = new Map([
 ]);
 const SIGNS: Record<string, string> = { "×": "*", "÷": "/", "−": "-", "²": "^2", "³": "^3", π: " pi " };
 
-// The default tolerances would call 10^20 and 10^20 + 1 equal.
-const math = mathjs.create(
-  { ...mathjs.all },
-  { number: "BigNumber", precision: PRECISION, relTol: 1e-320, absTol: 1e-320 },
+/** The build of mathjs as one file, which loads in a tenth of the time that its thousand modules take. */
+const { create }: { create(config: mathjs.ConfigOptions): mathjs.MathJsInstance } = createRequire(import.meta.url)(
+  "mathjs/lib/browser/math.js",
 );
+// The default tolerances would call 10^20 and 10^20 + 1 equal.
+const math = create({ number: "BigNumber", precision: PRECISION, relTol: 1e-320, absTol: 1e-320 });
 
 /**
  * Works out an expression. mathjs parses it and does each operation, but the tree is walked here, so that only listed
