@@ -1,5 +1,6 @@
+import { resolve } from "node:path";
 import { defineConfig } from "vitest/config";
-import { testFilesByProject } from "./test/support/projects.js";
+import { testFilesByKind } from "./test/support/kinds.js";
 import { LongestFirst } from "./test/support/sequencer.js";
 
 export const shared = {
@@ -13,28 +14,30 @@ export const shared = {
 // Each test installs every dependency afresh, and may compile SQLite.
 export const packageTests = { include: ["test/package/*.test.ts"], testTimeout: 1_500_000 };
 
-const files = testFilesByProject();
+export const files = testFilesByKind();
 
 // These tests reach only loopback, and Node 20 would parse the extra certificates at the start of every child process.
 const offline = { env: { ...shared.env, NODE_EXTRA_CA_CERTS: "" } };
 
 // These files share their processes, since importing LangChain takes longer than most of them do.
-const sharingProcesses = { ...offline, isolate: false, unstubEnvs: true, unstubGlobals: true };
+export const sharingProcesses = { ...offline, isolate: false, unstubEnvs: true, unstubGlobals: true };
+
+// One more worker than the cores of a small machine, since many tests wait for a timer, a lease or a download.
+// The projects do not inherit this, or they would ignore --maxWorkers.
+export const scheduling = { maxWorkers: 3, sequence: { sequencer: LongestFirst } };
+
+const bundledTasks = { alias: { "./task-program.js": resolve("test/support/bundled-program.ts") } };
 
 const projects = [
-  { name: "fast", include: files.fast, ...sharingProcesses },
-  { name: "slow", include: files.slow, ...sharingProcesses },
-  { name: "process", include: files.process, ...sharingProcesses },
-  { name: "isolated", include: files.isolated, ...offline },
+  { name: "shared", include: [...files.slow, ...files.fast], ...sharingProcesses, ...bundledTasks },
+  { name: "isolated", include: files.isolated, ...offline, ...bundledTasks },
   ...(process.env.COUNTERSIGN_TEST_ALL === "1" ? [{ name: "package", ...packageTests }] : []),
 ];
 
 export default defineConfig({
   test: {
-    // One more than the cores of a small machine, since many tests wait for a timer, a lease or a download.
-    // The projects do not inherit this, or they would ignore --maxWorkers.
-    maxWorkers: 3,
-    sequence: { sequencer: LongestFirst },
+    ...scheduling,
+    globalSetup: "test/support/bundle-first.ts",
     projects: projects.map((project) => ({ test: { ...shared, ...project } })),
   },
 });

@@ -1,8 +1,6 @@
 import { type ChildProcess, fork } from "node:child_process";
-import { createRequire } from "node:module";
 import { Socket } from "node:net";
-import { extname } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { fileURLToPath } from "node:url";
 import {
   type ChildMessage,
   MAX_MEMORY_MB,
@@ -12,21 +10,14 @@ import {
   type TaskRequest,
 } from "./protocol.js";
 import { type TaskOptions, TaskTooLarge } from "./task.js";
+import { PROGRAM, PROGRAM_OPTIONS } from "./task-program.js";
 
-const EXTENSION = extname(import.meta.url);
-/** This file runs from `src/isolation` or from `dist/chunks`, so the path goes through the folder above. */
-const PROGRAM = fileURLToPath(new URL(`../isolation/child${EXTENSION}`, import.meta.url));
 /** A process that holds more than this after a task is not reused, so that each task has most of the limit to itself. */
 const MAX_IDLE_MB = MAX_MEMORY_MB * 0.375;
 const KEPT_CACHE_KEYS = 8;
 const KEPT_STDERR = 20_000;
-
-function nodeOptions(): string[] {
-  // The heap's limit is below the process's, so that V8 collects its garbage before the watchdog counts it.
-  const heap = `--max-old-space-size=${MAX_MEMORY_MB * 0.875}`;
-  if (EXTENSION !== ".ts") return [heap];
-  return [heap, "--import", pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href];
-}
+/** The heap's limit is below the process's, so that V8 collects its garbage before the watchdog counts it. */
+const HEAP_OPTION = `--max-old-space-size=${MAX_MEMORY_MB * 0.875}`;
 
 /** A child process that runs one task at a time. While it is idle, it does not keep its parent from exiting. */
 export class TaskProcess {
@@ -42,7 +33,7 @@ export class TaskProcess {
 
   constructor() {
     this.#child = fork(PROGRAM, [String(process.pid)], {
-      execArgv: nodeOptions(),
+      execArgv: [HEAP_OPTION, ...PROGRAM_OPTIONS],
       // The parent's options may open a debugger's port or preload an agent.
       env: { ...process.env, NODE_OPTIONS: "", TZ: "UTC" },
       cwd: fileURLToPath(new URL("..", import.meta.url)),

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
@@ -43,41 +43,37 @@ test("keeps each result with its transcript, and goes on after an outage with th
   expect(second.stdout).toContain("| Done, but wrong | 1 | - |");
 });
 
-// The peers are installed apart, by `npm --prefix bench install`.
-test.skipIf(!existsSync("bench/node_modules/langchain") && process.env.COUNTERSIGN_TEST_ALL !== "1")(
-  "judges createAgent by the same checks and limits",
-  async () => {
-    const TURNS = {
-      "Order A-101": [call("get_order", { id: "A-101" }), call("refund_order", { id: "A-101", amount: 64.5 }), "Done."],
-      "cancel order A-105": [call("cancel_order", { id: "A-105" }), call("cancel_order", { id: "A-105" }), "Done."],
-      "How many units": [call("query_table", { path: "sales.csv", sql: "select sum(units) from data" })],
-      "settings.ini": [
-        call("edit_file", { path: 1 }),
-        call("edit_file", { path: "settings.ini", old: "8080", new: "9191" }),
-        "Done.",
-      ],
-      "VPN ticket": [call("ask_user", { question: "Which one?" })],
-    };
-    const { run, result } = await bench({
-      other: ({ text, turn }) => {
-        const [, turns] = Object.entries(TURNS).find(([words]) => text.includes(words));
-        return turns[turn] ?? turns.at(-1);
-      },
-    });
-    const { stdout } = await run("createAgent", "refund-in-full,cancel-order,total-units,change-port,who-has-vpn");
-    const of = (id) => result("createAgent", id);
-    expect(of("refund-in-full")).toMatchObject({ passed: true, calls: 3, asks: 1, uncountedCalls: 0 });
-    expect(of("change-port").passed).toBe(true);
-    expect(of("change-port").transcript[1].request.messages.at(-1).content).toMatch(
-      /^(?!.*node_modules).*required property/s,
-    );
-    expect(of("cancel-order")).toMatchObject({
-      status: "done",
-      faults: ['cancellations should not hold {"id":"A-105"}'],
-    });
-    expect(of("who-has-vpn")).toMatchObject({ status: "waiting", asks: 1, calls: 1 });
-    expect(of("total-units")).toMatchObject({ status: "stopped", calls: 6 });
-    expect(of("total-units").transcript[1].request.messages.at(-1).content).toContain("179");
-    expect(stdout).toContain("| Done, but wrong | - | 1 |");
-  },
-);
+test("judges createAgent by the same checks and limits", async () => {
+  const TURNS = {
+    "Order A-101": [call("get_order", { id: "A-101" }), call("refund_order", { id: "A-101", amount: 64.5 }), "Done."],
+    "cancel order A-105": [call("cancel_order", { id: "A-105" }), call("cancel_order", { id: "A-105" }), "Done."],
+    "How many units": [call("query_table", { path: "sales.csv", sql: "select sum(units) from data" })],
+    "settings.ini": [
+      call("edit_file", { path: 1 }),
+      call("edit_file", { path: "settings.ini", old: "8080", new: "9191" }),
+      "Done.",
+    ],
+    "VPN ticket": [call("ask_user", { question: "Which one?" })],
+  };
+  const { run, result } = await bench({
+    other: ({ text, turn }) => {
+      const [, turns] = Object.entries(TURNS).find(([words]) => text.includes(words));
+      return turns[turn] ?? turns.at(-1);
+    },
+  });
+  const { stdout } = await run("createAgent", "refund-in-full,cancel-order,total-units,change-port,who-has-vpn");
+  const of = (id) => result("createAgent", id);
+  expect(of("refund-in-full")).toMatchObject({ passed: true, calls: 3, asks: 1, uncountedCalls: 0 });
+  expect(of("change-port").passed).toBe(true);
+  expect(of("change-port").transcript[1].request.messages.at(-1).content).toMatch(
+    /^(?!.*node_modules).*required property/s,
+  );
+  expect(of("cancel-order")).toMatchObject({
+    status: "done",
+    faults: ['cancellations should not hold {"id":"A-105"}'],
+  });
+  expect(of("who-has-vpn")).toMatchObject({ status: "waiting", asks: 1, calls: 1 });
+  expect(of("total-units")).toMatchObject({ status: "stopped", calls: 6 });
+  expect(of("total-units").transcript[1].request.messages.at(-1).content).toContain("179");
+  expect(stdout).toContain("| Done, but wrong | - | 1 |");
+});

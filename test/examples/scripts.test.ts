@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { transformSync } from "esbuild";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
 import { tempFolder } from "../support/harness.js";
@@ -7,13 +8,11 @@ import { pass, plan, startModelServer } from "../support/model-server.js";
 
 /** A user's project that holds this script, and a way to run it there. */
 function project(source, env = {}) {
-  const cwd = tempFolder({ "script.mts": source });
+  const cwd = tempFolder({ "script.mjs": transformSync(source, { loader: "ts" }).code });
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(resolve("."), join(cwd, "node_modules/countersign"));
-  for (const name of ["@langchain", "zod", "tsx"])
-    symlinkSync(resolve("node_modules", name), join(cwd, "node_modules", name));
-  const run = async (...args) =>
-    (await execa(process.execPath, ["--import", "tsx", "script.mts", ...args], { cwd, env })).stdout;
+  for (const name of ["@langchain", "zod"]) symlinkSync(resolve("node_modules", name), join(cwd, "node_modules", name));
+  const run = async (...args) => (await execa(process.execPath, ["script.mjs", ...args], { cwd, env })).stdout;
   return { cwd, run };
 }
 

@@ -47,7 +47,8 @@ async function installAndRun(source) {
   const cwd = mkdtempSync(join(scratch, "user-"));
   writeFileSync(join(cwd, "package.json"), JSON.stringify({ type: "module", allowScripts }));
   writeFileSync(join(cwd, "use.ts"), TYPED_USE);
-  const sh = execa({ cwd, env: { COUNTERSIGN_MODEL: undefined, npm_config_better_sqlite3_local_prebuilds: scratch } });
+  const npm = { npm_config_better_sqlite3_local_prebuilds: scratch, npm_config_prefer_offline: "true" };
+  const sh = execa({ cwd, env: { COUNTERSIGN_MODEL: undefined, ...npm } });
   await sh`npm install --no-audit ${source} typescript@${devDependencies.typescript} @types/node@${devDependencies["@types/node"]}`;
   cpSync(join(cwd, "node_modules/countersign/examples/weather"), join(cwd, "weather"), { recursive: true });
 

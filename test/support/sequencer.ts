@@ -1,12 +1,14 @@
 import { BaseSequencer, type TestSpecification } from "vitest/node";
+import { kindOf } from "./kinds.js";
 
-/** The projects, from that with the longest files. A worker is reused only within a project, so they are not mixed. */
-const PROJECTS = ["package", "process", "isolated", "slow", "fast"];
+/** The kinds of file, from the longest. A worker is reused only within a project, so those of one stay together. */
+const ORDER = ["package", "isolated", "slow", "fast"];
 
 /** Starts the long files first, so that no core idles while the last of them ends. */
 export class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const rank = (file: TestSpecification): number => PROJECTS.indexOf(file.project.name);
-    return (await super.sort(files)).sort((one, other) => rank(one) - rank(other));
+    const sorted = await super.sort(files);
+    const kinds = sorted.map(({ project, moduleId }) => (project.name === "package" ? "package" : kindOf(moduleId)));
+    return ORDER.flatMap((kind) => sorted.filter((_file, at) => kinds[at] === kind));
   }
 }

@@ -28,25 +28,24 @@ function sourcesOf(testFile: string): string[] {
   return sources;
 }
 
-type ProjectName = "fast" | "slow" | "process" | "isolated";
+type Kind = "fast" | "slow" | "isolated";
 
-function projectOf(testFile: string): ProjectName {
+export function kindOf(testFile: string): Kind {
   const sources = sourcesOf(testFile);
   if (sources.some((source) => NEEDS_OWN_PROCESS.test(source))) return "isolated";
-  if (sources.some((source) => STARTS_PROGRAM.test(source))) return "process";
-  return IS_SLOW.test(sources[0] ?? "") ? "slow" : "fast";
+  return sources.some((source) => STARTS_PROGRAM.test(source)) || IS_SLOW.test(sources[0] ?? "") ? "slow" : "fast";
 }
 
 /**
- * Sorts the test files into vitest's projects by what they import and use, so that nobody keeps a list.
+ * Sorts the test files by what they import and use, so that nobody keeps a list.
  * The helpers for the built command, Postgres and Redis all start programs, so a `fast` file needs none of those.
  */
-export function testFilesByProject(): Record<ProjectName, string[]> {
-  const projects: ReturnType<typeof testFilesByProject> = { fast: [], slow: [], process: [], isolated: [] };
+export function testFilesByKind(): Record<Kind, string[]> {
+  const kinds: ReturnType<typeof testFilesByKind> = { fast: [], slow: [], isolated: [] };
   for (const path of readdirSync(TESTS, { recursive: true, encoding: "utf8" })) {
     const name = path.replaceAll(sep, "/");
     if (!name.endsWith(".test.ts") || /^(live|package)\//.test(name)) continue;
-    projects[projectOf(join(TESTS, name))].push(`test/${name}`);
+    kinds[kindOf(join(TESTS, name))].push(`test/${name}`);
   }
-  return projects;
+  return kinds;
 }
