@@ -5,7 +5,7 @@ import { project } from "../support/cli.js";
 const REPORTING_CONFIG = `
 import { createRequire } from "node:module";
 const files = Object.keys(createRequire(import.meta.url).cache).map((path) => path.replaceAll("\\\\", "/"));
-console.error("preloaded:", files.flatMap((path) => path.match(/(?<=dist\\/)(index|graph\\/graph)\\.js$/)?.[0] ?? []).join());
+console.error("preloaded:", files.flatMap((path) => path.match(/(?<!node_modules.*)(?<=dist\\/)(index|graph\\/graph)\\.js$/)?.[0] ?? []).join());
 export default {};`;
 
 const PLAN = "steps: [{ id: note, tool: write_file, args: { path: note.txt, content: Hello } }]";
