@@ -17,17 +17,20 @@ import {
 const MB = 1024 * 1024;
 
 /**
- * Kills this process when it holds too much memory, its task has used up its processor time, or its parent is gone. It
- * has a thread of its own, since a task may never give up the main one, and uses SIGKILL, since an ordinary exit waits
- * for native threads.
+ * While a task runs, kills this process if it holds too much memory, the task has used up its processor time, or the
+ * parent is gone. It has a thread of its own, since a task may never give up the main one, and uses SIGKILL, since an
+ * ordinary exit waits for native threads. It is sent a task's seconds of processor time, and null when the task ends.
  */
 const WATCHDOG = `
   const { parentPort, workerData } = require("node:worker_threads");
   const { parentPid, maxBytes, outOfMemory, outOfTime } = workerData;
   const cpuSeconds = () => (process.cpuUsage().user + process.cpuUsage().system) / 1e6;
-  let deadline = Infinity;
-  parentPort.on("message", (seconds) => (deadline = cpuSeconds() + seconds));
-  setInterval(() => {
+  let timer;
+  parentPort.on("message", (seconds) => {
+    clearInterval(timer);
+    if (seconds !== null) timer = setInterval(check, 50, cpuSeconds() + seconds);
+  });
+  function check(deadline) {
     const reason = process.memoryUsage.rss() > maxBytes ? outOfMemory : cpuSeconds() > deadline ? outOfTime : "";
     if (!reason && process.ppid === parentPid) return;
     try {
@@ -35,7 +38,7 @@ const WATCHDOG = `
     } finally {
       process.kill(process.pid, "SIGKILL");
     }
-  }, 50);
+  }
 `;
 
 function send(message: ChildMessage): void {
@@ -64,7 +67,7 @@ async function runTask({ name, input, cpuSeconds = Number.POSITIVE_INFINITY }: T
     const code = error instanceof Error && "code" in error ? error.code : undefined;
     return { type: "threw", message: messageOf(error), code };
   } finally {
-    watchdog.postMessage(Number.POSITIVE_INFINITY);
+    watchdog.postMessage(null);
   }
 }
 
@@ -81,6 +84,11 @@ const watchdog = new Worker(WATCHDOG, {
 
 // A service manager signals every process of a service. The parent decides whether a task may finish first.
 process.on("SIGTERM", () => {});
+
+// Between tasks the watchdog sleeps, and this notices that the parent is gone, even if it went during start-up.
+const die = (): void => void process.kill(process.pid, "SIGKILL");
+process.on("disconnect", die);
+if (!process.connected) die();
 
 process.on("message", async (message: ParentMessage) => {
   if ("answer" in message) return onAnswer?.(message.answer);

@@ -1,7 +1,9 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { readFileSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { strToU8, unzipSync, zipSync } from "fflate";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { calculate } from "../../src/tools/builtin/calculate.js";
@@ -86,6 +88,27 @@ describe.runIf(process.platform === "linux")("a task's process", () => {
     const pid = await busyTaskOf(command.pid);
     command.kill(signal);
     await vi.waitUntil(() => command.exitCode !== null || command.signalCode !== null, PATIENT);
+    await expect.poll(() => isTaskProcess(pid), PATIENT).toBe(false);
+  });
+
+  test("sleeps between tasks, and still does not outlive a program that is killed", async () => {
+    const source = `import { createOrchestrator } from "countersign";
+      const orchestrator = await createOrchestrator({ storage: ":memory:" });
+      await orchestrator.start({ plan: { steps: [{ id: "s", tool: "calculate", args: { expression: "1" } }] }, autoApprove: true });
+      console.log("done");
+      process.stdin.resume();`;
+    const program = spawn(process.execPath, ["--input-type=module", "-e", source]);
+    onTestFinished(() => program.kill("SIGKILL"));
+    await once(program.stdout, "data");
+    const [pid] = tasksOf(program.pid);
+    const switches = () =>
+      readdirSync(`/proc/${pid}/task`).map((id) => readProc(pid, `task/${id}/status`).match(/ctxt.*/g));
+    await vi.waitFor(async () => {
+      const before = switches();
+      await sleep(300);
+      expect(switches()).toEqual(before);
+    }, 20_000);
+    program.kill("SIGKILL");
     await expect.poll(() => isTaskProcess(pid), PATIENT).toBe(false);
   });
 });
