@@ -1,8 +1,9 @@
 // Bundles the package's own code. Node takes longer to find many small files than to run them.
-import { cpSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { type BuildOptions, build } from "esbuild";
 
-const options: BuildOptions = {
+const options = {
   outbase: "src",
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
@@ -14,16 +15,29 @@ const options: BuildOptions = {
   platform: "node",
   format: "esm",
   target: "node20.19",
-};
+  write: false,
+} satisfies BuildOptions;
 
-rmSync("dist/chunks", { recursive: true, force: true });
-await build({
+const program = await build({
   ...options,
   // The graph is listed so that it has a fixed path: see src/cli/preload.ts.
   entryPoints: ["src/index.ts", "src/server/index.ts", "src/testing/index.ts", "src/cli/main.ts", "src/graph/graph.ts"],
 });
 // A child process loads these by their paths: see src/isolation. Built apart, they split none of the chunks above.
-await build({ ...options, entryPoints: ["src/isolation/child.ts", "src/**/*.task.ts"] });
-cpSync("node_modules/yaml/LICENSE", "dist/chunks/LICENSE-yaml");
+const tasks = await build({ ...options, entryPoints: ["src/isolation/child.ts", "src/**/*.task.ts"] });
+
+const files = new Map([...program.outputFiles, ...tasks.outputFiles].map(({ path, contents }) => [path, contents]));
+files.set(resolve("dist/chunks/LICENSE-yaml"), readFileSync("node_modules/yaml/LICENSE"));
 // The tables for Chinese, Japanese and Korean PDFs, with their licence: see src/documents/pdf/read-pdf.ts.
-cpSync("node_modules/pdfjs-dist/cmaps", "dist/cmaps", { recursive: true });
+const CMAPS = "node_modules/pdfjs-dist/cmaps";
+for (const name of readdirSync(CMAPS)) files.set(resolve("dist/cmaps", name), readFileSync(join(CMAPS, name)));
+
+// Unchanged files are left alone, since a server or another run of the tests may be loading them.
+for (const [path, contents] of files) {
+  if (existsSync(path) && readFileSync(path).equals(contents)) continue;
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, contents, { mode: path === resolve("dist/cli/main.js") ? 0o755 : 0o644 });
+}
+for (const name of readdirSync("dist/chunks")) {
+  if (!files.has(resolve("dist/chunks", name))) rmSync(join("dist/chunks", name));
+}
