@@ -1,3 +1,4 @@
+// Where the peers are not installed in `bench`, as in CI, `createAgent` runs on the project's older OpenAI client.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
