@@ -24,7 +24,8 @@ type FieldDisplay = ((step: Step, access: Access[]) => StepFact[]) | "in the ste
 
 /**
  * How each field of a step is shown, in order of appearance. A field added to `stepSchema` does not compile until it
- * has a row here, so that nobody approves a field which they could not see.
+ * has a row here, so that the list of steps leaves nothing out. A preview leads with the calls, and shows that list
+ * on request.
  */
 const FIELD_DISPLAY: Record<keyof Step, FieldDisplay> = {
   id: "in the step's heading",

@@ -79,7 +79,7 @@ function elementsOf(context: NodeContext, step: Step, attempt: Attempt, list: Js
   const numbered = numberer();
   return list.map((item, index) => {
     const instance = { step, attempt, element: { index, item } };
-    const slot = { ...instance, key: attemptKey(context, instance) };
-    return { ...slot, signature: numbered(digestWork(slot)) };
+    const keyed = { ...instance, key: attemptKey(context, instance) };
+    return { ...keyed, signature: numbered(digestWork(keyed)) };
   });
 }

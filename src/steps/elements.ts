@@ -17,29 +17,29 @@ const FAILURES_LISTED = 50;
 const ELEMENTS_BETWEEN_YIELDS = 8;
 
 /** One item of a step's list, and the key of its journal entry. */
-export interface Slot extends StepInstance {
+export interface KeyedElement extends StepInstance {
   element: NonNullable<StepInstance["element"]>;
   key: string;
 }
 
 /**
- * An element that can run. Its signature is a digest of the work to be done, so a revision recognises a finished
- * element even under another step id or at another position.
+ * An element that can run. `signature`, a stored name, is a digest of the work to be done and no person's signature.
+ * By it, a revision recognises a finished element even under another step id or at another position.
  */
-export interface Element extends Slot {
+export interface Element extends KeyedElement {
   signature: string;
 }
 
 /** Makes the function that digests an element's work. `needs` are the steps whose whole outputs every element gets. */
-export function workDigester(run: RunRecord, step: Step, needs: string[]): (slot: Slot) => string {
+export function workDigester(run: RunRecord, step: Step, needs: string[]): (keyed: KeyedElement) => string {
   const { tool, args, script, inputs, task = script, role, output, wait } = step;
   const given = task === undefined ? [] : needs.map((need) => run.state(need).output);
   const shared = digest([tool, role, output, given, ...(script === undefined ? [] : [script, inputs])]);
-  return (slot) => {
-    const { item } = slot.element;
+  return (keyed) => {
+    const { item } = keyed.element;
     if (wait) return digest([wait, item]);
     const ownWork = unlessUnresolved(() =>
-      script === undefined ? fill(task === undefined ? (args ?? {}) : [task, "{{item}}"], lookupFor(run, slot)) : item,
+      script === undefined ? fill(task === undefined ? (args ?? {}) : [task, "{{item}}"], lookupFor(run, keyed)) : item,
     );
     return digest([shared, ownWork ?? item]);
   };
@@ -55,9 +55,9 @@ export function numberer(): (content: string) => string {
 }
 
 /** Counts the elements that have ended. */
-export function progressOf(run: RunRecord, slots: Slot[]): NonNullable<StepState["progress"]> {
-  const progress: NonNullable<StepState["progress"]> = { done: 0, failed: 0, total: slots.length };
-  const ended = slots.flatMap(({ key }) => run.elements.get(key) ?? []);
+export function progressOf(run: RunRecord, elements: KeyedElement[]): NonNullable<StepState["progress"]> {
+  const progress: NonNullable<StepState["progress"]> = { done: 0, failed: 0, total: elements.length };
+  const ended = elements.flatMap(({ key }) => run.elements.get(key) ?? []);
   for (const ending of ended.map((entry) => run.endingOf(entry))) progress[ending] = (progress[ending] ?? 0) + 1;
   return progress;
 }
@@ -68,18 +68,18 @@ export function carriedEntry({ key, signature }: Element, carried: Map<string, J
 }
 
 /**
- * Hands each element of `queue` to `handle`, several at a time. `slots` are all the step's elements. Returns a failure
- * if it stopped because their outputs grew too large.
+ * Hands each element of `queue` to `handle`, several at a time. `elements` are all that the step has. Returns a
+ * failure if it stopped because their outputs grew too large.
  */
 export async function workThrough(
   { session, limits }: NodeContext,
-  slots: Slot[],
+  elements: KeyedElement[],
   queue: Iterator<Element> | AsyncIterator<Element>,
   handle: (element: Element) => Promise<void>,
 ): Promise<Outcome<Json> | undefined> {
   const { run } = session;
-  const bytesOf = ({ key }: Slot): number => jsonBytes(run.elements.get(key)?.output);
-  let outputBytes = slots.reduce((sum, slot) => sum + bytesOf(slot), 0);
+  const bytesOf = ({ key }: KeyedElement): number => jsonBytes(run.elements.get(key)?.output);
+  let outputBytes = elements.reduce((sum, keyed) => sum + bytesOf(keyed), 0);
   const worker = async (): Promise<void> => {
     let handled = 0;
     for (let next = await queue.next(); !next.done && outputBytes <= MAX_STEP_OUTPUT_BYTES; next = await queue.next()) {
@@ -91,13 +91,16 @@ export async function workThrough(
   };
   // One worker reads even an empty queue, since a follower's queue is what waits for its leader to end.
   await allFinished(
-    Array.from({ length: Math.min(limits.concurrency, slots.length || 1) }, () =>
+    Array.from({ length: Math.min(limits.concurrency, elements.length || 1) }, () =>
       worker().catch((error) => Promise.reject(session.halt(error))),
     ),
   );
   if (outputBytes <= MAX_STEP_OUTPUT_BYTES) return undefined;
-  const ran = slots.filter(({ key }) => run.elements.has(key)).length;
-  return { status: "failed", error: `It stopped after ${ran} of ${slots.length} elements. ${STEP_OUTPUT_TOO_LARGE}` };
+  const ran = elements.filter(({ key }) => run.elements.has(key)).length;
+  return {
+    status: "failed",
+    error: `It stopped after ${ran} of ${elements.length} elements. ${STEP_OUTPUT_TOO_LARGE}`,
+  };
 }
 
 /** Runs an element, and journals its result unless it waits for a person. */
@@ -118,10 +121,10 @@ export async function runElement(context: NodeContext, element: Element, answer:
 }
 
 /** The outcome of a step with no element left to run: failed if any failed, or else the list of outputs. */
-export function outcomeOfElements(run: RunRecord, slots: Slot[]): Outcome<Json> {
-  const failed = slots.filter(({ key }) => run.elements.get(key)?.error !== undefined);
+export function outcomeOfElements(run: RunRecord, elements: KeyedElement[]): Outcome<Json> {
+  const failed = elements.filter(({ key }) => run.elements.get(key)?.error !== undefined);
   if (failed.length === 0)
-    return { status: "done", value: slots.map(({ key }) => run.elements.get(key)?.output ?? null) };
+    return { status: "done", value: elements.map(({ key }) => run.elements.get(key)?.output ?? null) };
   const lines = failed
     .slice(0, FAILURES_LISTED)
     .map(
@@ -129,7 +132,7 @@ export function outcomeOfElements(run: RunRecord, slots: Slot[]): Outcome<Json> 
         `[${element.index}] ${truncate(asText(element.item), 40)}: ${truncate(run.elements.get(key)?.error ?? "", 100)}`,
     );
   if (failed.length > lines.length) lines.push(`and ${failed.length - lines.length} more, which the trace lists.`);
-  return { status: "failed", error: `${failed.length} of ${slots.length} elements failed:\n${lines.join("\n")}` };
+  return { status: "failed", error: `${failed.length} of ${elements.length} elements failed:\n${lines.join("\n")}` };
 }
 
 /** Returns `undefined` if `read` meets a reference that cannot be filled. `runElement` reports that error later. */

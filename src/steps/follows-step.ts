@@ -13,11 +13,11 @@ import type { NodeContext } from "../runtime/node-context.js";
 import {
   carriedEntry,
   type Element,
+  type KeyedElement,
   numberer,
   outcomeOfElements,
   progressOf,
   runElement,
-  type Slot,
   workDigester,
   workThrough,
 } from "./elements.js";
@@ -44,12 +44,12 @@ export async function runFollower(
   // A leader with no progress ended before it had a list.
   const list = run.state(leaderId).progress && (fill(leaders.at(-1)?.each ?? null, lookupIn(run)) ?? []);
   if (!Array.isArray(list)) return { status: "blocked", error: `It follows "${leaderId}", which did not finish.` };
-  const slots = list.map((item, index): Slot => {
+  const elements = list.map((item, index): KeyedElement => {
     const instance = { step, attempt, element: { index, item } };
     return { ...instance, key: attemptKey(context, instance) };
   });
   await session.appendUnlessHalted(() => [
-    { type: "step", stepId: step.id, state: { status: "running", progress: progressOf(run, slots) } },
+    { type: "step", stepId: step.id, state: { status: "running", progress: progressOf(run, elements) } },
   ]);
 
   const scope = attemptKey(context, { step, attempt });
@@ -69,15 +69,15 @@ export async function runFollower(
     if (call) toConfirm.push(call);
     else await limitConcurrency(() => runElement(context, element, answer));
   };
-  const ifReady = readyElements(run, step, leaders, slots);
-  const queue = asTheyGetReady(session, leaderId, slots.length, ifReady);
-  const failure = await workThrough(context, slots, queue, handle).finally(() => queue.return(undefined));
+  const ifReady = readyElements(run, step, leaders, elements);
+  const queue = asTheyGetReady(session, leaderId, elements.length, ifReady);
+  const failure = await workThrough(context, elements, queue, handle).finally(() => queue.return(undefined));
   if (failure) return failure;
   toConfirm.sort((a, b) => a.index - b.index);
   await askAboutCalls(context, followerCallsKey(scope, asked.length), toConfirm);
 
-  if (!isFinal(run.state(leaderId)) || slots.some((_, index) => ifReady(index))) return { status: "waiting" };
-  return finish(session, step, slots);
+  if (!isFinal(run.state(leaderId)) || elements.some((_, index) => ifReady(index))) return { status: "waiting" };
+  return finish(session, step, elements);
 }
 
 /**
@@ -88,22 +88,22 @@ function readyElements(
   run: RunRecord,
   step: Step,
   leaders: Step[],
-  slots: Slot[],
+  elements: KeyedElement[],
 ): (index: number) => Element | undefined {
   const otherNeeds = (step.needs ?? []).filter((need) => !leaders.some(({ id }) => id === need));
   const digestWork = workDigester(run, step, otherNeeds);
   const numbered = numberer();
-  const itemNames = slots.map(({ element }) => numbered(digest(element.item)));
+  const itemNames = elements.map(({ element }) => numbered(digest(element.item)));
   return (index) => {
-    const slot = slots[index];
-    if (!slot || run.elements.has(slot.key)) return undefined;
+    const keyed = elements[index];
+    if (!keyed || run.elements.has(keyed.key)) return undefined;
     const followed: JsonObject = {};
     for (const leader of leaders) {
       const result = elementResult(run, leader, index);
       if (result === undefined) return undefined;
       followed[leader.id] = result;
     }
-    const ready = { ...slot, element: { ...slot.element, followed } };
+    const ready = { ...keyed, element: { ...keyed.element, followed } };
     const shown = isToolStep(step) ? [] : Object.values(followed);
     return { ...ready, signature: digest([digestWork(ready), shown, itemNames[index]]).slice(0, 20) };
   };
@@ -148,16 +148,20 @@ async function* asTheyGetReady(
 }
 
 /** The outcome of a follower whose leader has ended, and which has run every element that it can. */
-async function finish(session: Session, { id, follows = "" }: Step, slots: Slot[]): Promise<FollowerOutcome> {
+async function finish(
+  session: Session,
+  { id, follows = "" }: Step,
+  elements: KeyedElement[],
+): Promise<FollowerOutcome> {
   const { run } = session;
-  const progress = progressOf(run, slots);
+  const progress = progressOf(run, elements);
   const { skipped: heldBack = 0 } = run.state(follows).progress ?? {};
   if (heldBack > 0) {
     progress.skipped = (progress.skipped ?? 0) + heldBack;
     await session.append({ type: "step", stepId: id, state: { status: "running", progress } });
   }
-  const outcome = outcomeOfElements(run, slots);
+  const outcome = outcomeOfElements(run, elements);
   if (outcome.status !== "done" || run.state(follows).status === "done") return outcome;
-  const error = `It ran for ${progress.done} of ${slots.length} elements. It follows "${follows}", which did not finish.`;
+  const error = `It ran for ${progress.done} of ${elements.length} elements. It follows "${follows}", which did not finish.`;
   return { status: "blocked", error };
 }

@@ -25,7 +25,7 @@ export function findDuplicateCall(
     repeats.some((id) => grant === stepKey(revision, id)),
   );
   const origin = run.originOf(key);
-  const isApproved = isApprovedByPerson(run, key);
+  const isApproved = countsAsApproved(run, key);
 
   function approvedBoth(earlier: OnceCall): boolean {
     if (!isApproved) return false;
@@ -50,10 +50,10 @@ export function callsLike(run: RunRecord, tool: Tool, written: JsonObject): Once
 }
 
 /**
- * Whether a person saw and approved what this call's step does. A revision that fits inside the approved grants runs
- * without being shown, so of its steps only those that it left unchanged count.
+ * Whether what this call's step does was approved as it stands: by a person, or by `autoApprove` for a run's first plan.
+ * A revision that fits inside the approved grants runs without being shown, so only its unchanged steps count.
  */
-export function isApprovedByPerson(run: RunRecord, key: string): boolean {
+export function countsAsApproved(run: RunRecord, key: string): boolean {
   const { plan } = run;
   if (!plan?.signed) return false;
   // Only a revision that ran without being shown has `slots`.

@@ -12,7 +12,7 @@ import { type CallDetail, callDetails } from "./call-details.js";
 import { rulingFor } from "./call-rules.js";
 import { type CallForms, canonicalCall, storedForms } from "./canonical-call.js";
 import { changeSinceRequest } from "./changed-files.js";
-import { findDuplicateCall, isApprovedByPerson } from "./duplicate-calls.js";
+import { countsAsApproved, findDuplicateCall } from "./duplicate-calls.js";
 import { heldCall, hold, isCallHeld } from "./held-calls.js";
 import { type CheckedCall, invoke } from "./invoke.js";
 import { listDrifted, OPEN, type Standing, standingAfter, standingOf } from "./signed-calls.js";
@@ -28,7 +28,10 @@ export interface Call {
   identity?: string;
   /** Says why the arguments are outside the step's grant, or returns `undefined` when they are inside it. */
   violation(forms: CallForms): string | undefined;
-  /** Why a person must see the call first. Asked only of a call that would otherwise be made. */
+  /**
+   * Why a person must see the call first. Asked only of a call that would otherwise be made, since for an agent or a
+   * script it also counts the call towards the step's limit.
+   */
   confirmationReason(forms: CallForms): string | undefined;
   /** A person's answer to a request that listed this call among others. */
   decision?: Decision;
@@ -125,7 +128,7 @@ export async function wantsConfirmation(tool: Tool, value: Record<string, unknow
  * Calls that a person approved as separate steps or elements get different keys, and run in parallel.
  */
 function queueKeyOf({ session: { run } }: CallContext, { key, identity }: CheckedCall): string {
-  return digest([identity, isApprovedByPerson(run, key) ? run.originOf(key) : ""]);
+  return digest([identity, countsAsApproved(run, key) ? run.originOf(key) : ""]);
 }
 
 /**
@@ -210,7 +213,8 @@ function settleUnfinished(context: CallContext, call: Call): Promise<CallOutcome
 
 /**
  * Asks a person whether a `once` call had its effect, and applies the answer. Returns `undefined` for "retry". `name`
- * tells this doubt from others about the same call, and `doubted` is the idempotency key of the call in doubt.
+ * tells this doubt from others about the same call: the number of the try, or "twin" for an identical earlier call.
+ * `doubted` is the idempotency key of the call in doubt.
  */
 async function raiseDoubt(
   context: CallContext,

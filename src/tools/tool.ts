@@ -124,7 +124,7 @@ export function fromSchema(tool: SchemaTool, { formats = false, getsEveryKey = f
   };
 }
 
-/** A built-in's schema is a constant with no generated default, so every orchestrator shares one conversion. */
+/** A built-in's schema has no generated default, so orchestrators that share a schema can share its conversion. */
 const describeBuiltin = memoizeWeakly(describeZod);
 
 export function fromDefinition(definition: Builtin, outputSource: DeclaredOutput["source"] = "builtin"): Tool {

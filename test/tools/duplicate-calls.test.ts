@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { OnceLedger } from "../../src/run/once-ledger.js";
-import { findDuplicateCall, isApprovedByPerson } from "../../src/tools/duplicate-calls.js";
+import { countsAsApproved, findDuplicateCall } from "../../src/tools/duplicate-calls.js";
 
 const KEY = "step:2:mail:0:0";
 const send = { name: "send", parseNow: (output) => ({ output }) };
@@ -52,5 +52,5 @@ test("a revision's list is compared with the approved one once, not for each ele
   const steps = [{ id: "mail", tool: "send", each }];
   const plan = { revision: 2, basis: 1, signed: true, slots: { mail: "mail" }, plan: { steps } };
   const run = { plan, plans: [approved, plan] };
-  expect([isApprovedByPerson(run, KEY), isApprovedByPerson(run, "step:2:mail:1:0"), reads]).toEqual([true, true, 1]);
+  expect([countsAsApproved(run, KEY), countsAsApproved(run, "step:2:mail:1:0"), reads]).toEqual([true, true, 1]);
 });
