@@ -20,8 +20,15 @@ const options = {
 
 const program = await build({
   ...options,
-  // The graph is listed so that it has a fixed path: see src/cli/preload.ts.
-  entryPoints: ["src/index.ts", "src/server/index.ts", "src/testing/index.ts", "src/cli/main.ts", "src/graph/graph.ts"],
+  entryPoints: [
+    "src/index.ts",
+    "src/server/index.ts",
+    "src/testing/index.ts",
+    "src/cli/main.ts",
+    // These are listed so that they have a fixed path: see src/cli/preload.ts.
+    "src/graph/graph.ts",
+    "src/cli/validate-with-config.ts",
+  ],
 });
 // A child process loads these by their paths: see src/isolation. Built apart, they split none of the chunks above.
 const tasks = await build({ ...options, entryPoints: ["src/isolation/child.ts", "src/**/*.task.ts"] });

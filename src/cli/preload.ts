@@ -17,6 +17,6 @@ export function preload(command: string): void {
   const canRequire = process.features.require_module && !WARNS.test(process.versions.node);
   if (command === "init" || mayHaveHooks || !canRequire) return;
   const load = createRequire(import.meta.url);
-  load("../index.js");
+  load(command === "validate" ? "../cli/validate-with-config.js" : "../index.js");
   if (RUN_THREADS.has(command)) load("../graph/graph.js");
 }
