@@ -11,6 +11,7 @@ import { claimsOf } from "../tools/signed-claims.js";
 import {
   carriedEntry,
   type Element,
+  keyedElements,
   numberer,
   outcomeOfElements,
   progressOf,
@@ -77,9 +78,6 @@ export async function runEach(
 function elementsOf(context: NodeContext, step: Step, attempt: Attempt, list: Json[]): Element[] {
   const digestWork = workDigester(context.session.run, step, step.needs ?? []);
   const numbered = numberer();
-  return list.map((item, index) => {
-    const instance = { step, attempt, element: { index, item } };
-    const keyed = { ...instance, key: attemptKey(context, instance) };
-    return { ...keyed, signature: numbered(digestWork(keyed)) };
-  });
+  const elements = keyedElements(context, step, attempt, list);
+  return elements.map((keyed) => ({ ...keyed, signature: numbered(digestWork(keyed)) }));
 }

@@ -11,7 +11,7 @@ import type { StepState } from "../run/schema.js";
 import type { NodeContext } from "../runtime/node-context.js";
 import { jsonBytes, MAX_STEP_OUTPUT_BYTES, STEP_OUTPUT_TOO_LARGE } from "./output-limits.js";
 import { type Answer, runInstance } from "./run-instance.js";
-import { lookupFor, type StepInstance } from "./step-instance.js";
+import { type Attempt, attemptKey, lookupFor, type StepInstance } from "./step-instance.js";
 
 const FAILURES_LISTED = 50;
 const ELEMENTS_BETWEEN_YIELDS = 8;
@@ -28,6 +28,14 @@ export interface KeyedElement extends StepInstance {
  */
 export interface Element extends KeyedElement {
   signature: string;
+}
+
+/** Gives each item of a step's list its key. */
+export function keyedElements(context: NodeContext, step: Step, attempt: Attempt, list: Json[]): KeyedElement[] {
+  return list.map((item, index) => {
+    const instance = { step, attempt, element: { index, item } };
+    return { ...instance, key: attemptKey(context, instance) };
+  });
 }
 
 /** Makes the function that digests an element's work. `needs` are the steps whose whole outputs every element gets. */

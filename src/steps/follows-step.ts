@@ -14,6 +14,7 @@ import {
   carriedEntry,
   type Element,
   type KeyedElement,
+  keyedElements,
   numberer,
   outcomeOfElements,
   progressOf,
@@ -44,10 +45,7 @@ export async function runFollower(
   // A leader with no progress ended before it had a list.
   const list = run.state(leaderId).progress && (fill(leaders.at(-1)?.each ?? null, lookupIn(run)) ?? []);
   if (!Array.isArray(list)) return { status: "blocked", error: `It follows "${leaderId}", which did not finish.` };
-  const elements = list.map((item, index): KeyedElement => {
-    const instance = { step, attempt, element: { index, item } };
-    return { ...instance, key: attemptKey(context, instance) };
-  });
+  const elements = keyedElements(context, step, attempt, list);
   await session.appendUnlessHalted(() => [
     { type: "step", stepId: step.id, state: { status: "running", progress: progressOf(run, elements) } },
   ]);
