@@ -1,5 +1,4 @@
-import { expect, onTestFinished, test, vi } from "vitest";
-import { SCRIPT_LIMITS } from "../../src/sandbox/protocol.js";
+import { expect, test } from "vitest";
 import { echo, setup } from "../support/harness.js";
 
 const start = (orchestrator, script) =>
@@ -20,13 +19,10 @@ test.each([
 test("an endless loop and a runaway regular expression fail while other threads go on", {
   timeout: 120_000,
 }, async () => {
-  expect(SCRIPT_LIMITS.cpuSeconds).toBe(10);
-  const shorter = vi.spyOn(SCRIPT_LIMITS, "cpuSeconds", "get").mockReturnValue(3);
-  onTestFinished(() => shorter.mockRestore());
   const { orchestrator } = await setup({ tools: [echo] });
   const endless = ["for (;;);", "/(a+)+$/.test('a'.repeat(60) + '!')"].map((script) => start(orchestrator, script));
   expect((await Promise.race([...endless, start(orchestrator, "return 1")])).steps.s.output).toBe(1);
-  for (const run of await Promise.all(endless)) expect(run.steps.s.error).toContain("3 s of CPU");
+  for (const run of await Promise.all(endless)) expect(run.steps.s.error).toContain("10 s of CPU");
 });
 
 test("a script goes through 100,000 rows", { timeout: 60_000 }, async () => {
