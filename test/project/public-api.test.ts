@@ -5,7 +5,11 @@ import { expect, test } from "vitest";
 import { ROUTES } from "../../src/server/routes.js";
 import { project } from "../support/cli.js";
 
-const ENTRIES = { countersign: "dist/index.d.ts", "countersign/testing": "dist/testing/index.d.ts" };
+const ENTRIES = {
+  countersign: "dist/index.d.ts",
+  "countersign/server": "dist/server/index.d.ts",
+  "countersign/testing": "dist/testing/index.d.ts",
+};
 const program = ts.createProgram(Object.values(ENTRIES), { module: ts.ModuleKind.NodeNext, strict: true, types: [] });
 
 /** Each export, and the fields and literal values of the exported types, two levels down. */
